@@ -1,0 +1,136 @@
+//! Workers and contexts as a server sees them: bytes in, bytes out. Authors of workers need
+//! nothing from here.
+
+use std::{
+    any::{Any, TypeId},
+    sync::{Mutex, PoisonError},
+};
+
+use prost::{Message, Name};
+
+use crate::{Context, Error, Job, MaybeContext, Payload, Scratch, Worker};
+
+/// A prepared context of any type.
+pub type AnyContext = dyn Any + Send + Sync;
+
+/// Decodes an input, runs the job, and appends its output, behind its length, to the buffer.
+pub type RunItem<'a> = dyn FnMut(&[u8], &Job, &mut Vec<u8>) -> Result<(), Error> + 'a;
+
+/// Runs a worker's start hook. The number is how many idle scratches the worker may keep.
+pub type Start = dyn FnOnce(usize, &Job) -> Result<Box<dyn AnyWorker>, Error> + Send;
+
+/// A named worker that has not started yet.
+pub struct Registration {
+    /// The name that calls use.
+    pub name: String,
+    /// See [`Worker::DESCRIPTION`].
+    pub description: &'static str,
+    /// The full name of the input message.
+    pub input_type: String,
+    /// The full name of the output message.
+    pub output_type: String,
+    /// The context that it takes.
+    pub context: Option<ContextType>,
+    /// Starts it.
+    pub start: Box<Start>,
+}
+
+impl Registration {
+    pub(crate) fn new<W: Worker>(name: String, mut worker: W) -> Self {
+        Self {
+            name,
+            description: W::DESCRIPTION,
+            input_type: W::Input::full_name(),
+            output_type: W::Output::full_name(),
+            context: W::Context::context_type(),
+            start: Box::new(|max_idle, job| {
+                worker.start(job)?;
+                Ok(Box::new(Started { worker, idle: Mutex::default(), max_idle }))
+            }),
+        }
+    }
+}
+
+/// A worker that has started.
+pub trait AnyWorker: Send + Sync {
+    /// Lends `jobs` a function that runs items, one after another, on one scratch.
+    ///
+    /// # Panics
+    /// If `context` is not of the worker's type, or if the worker panics.
+    fn open(&self, context: &AnyContext, jobs: &mut dyn FnMut(&mut RunItem));
+}
+
+struct Started<W: Worker> {
+    worker: W,
+    /// Kept per worker rather than per thread, so that spare threads hold no memory.
+    idle: Mutex<Vec<W::Scratch>>,
+    max_idle: usize,
+}
+
+impl<W: Worker> AnyWorker for Started<W> {
+    fn open(&self, context: &AnyContext, jobs: &mut dyn FnMut(&mut RunItem)) {
+        let context = context.downcast_ref().expect("the server checks the context's type");
+        let worth_keeping = size_of::<W::Scratch>() > 0;
+        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut scratch = worth_keeping.then(|| idle().pop()).flatten().unwrap_or_default();
+
+        jobs(&mut |input, job, output| {
+            scratch.reset();
+            let result = self.worker.run(decode("input", input)?, context, &mut scratch, job)?;
+            let len = result.encoded_len();
+            output.reserve(len + 10);
+            prost::encode_length_delimiter(len, output)?;
+            result.encode_raw(output);
+            Ok(())
+        });
+
+        if worth_keeping {
+            let mut idle = idle();
+            if idle.len() < self.max_idle {
+                idle.push(scratch);
+            }
+        }
+    }
+}
+
+/// A type of [`Context`].
+#[derive(Clone)]
+pub struct ContextType {
+    /// See [`Context::NAME`].
+    pub name: &'static str,
+    /// Tells two types of one name apart.
+    pub id: TypeId,
+    /// The full name of the message that callers share.
+    pub source_type: String,
+    /// Decodes a source and prepares it.
+    pub prepare: fn(&[u8], &Job) -> Result<Prepared, Error>,
+}
+
+/// A prepared context.
+pub struct Prepared {
+    /// What workers read.
+    pub value: Box<AnyContext>,
+    /// See [`Context::size`].
+    pub size: usize,
+}
+
+impl ContextType {
+    pub(crate) fn of<C: Context>() -> Self {
+        Self {
+            name: C::NAME,
+            id: TypeId::of::<C>(),
+            source_type: C::Source::full_name(),
+            prepare: |source, job| {
+                let context = C::prepare(decode("context", source)?, job)?;
+                Ok(Prepared { size: context.size(), value: Box::new(context) })
+            },
+        }
+    }
+}
+
+#[inline]
+fn decode<M: Payload>(field: &str, bytes: &[u8]) -> Result<M, Error> {
+    M::decode(bytes).map_err(|error| {
+        Error::bad_input(format_args!("{field} is not a valid {}: {error}", M::full_name()))
+    })
+}

@@ -1,0 +1,48 @@
+//! The API for writing actorpool workers. It needs neither tokio nor tonic.
+//!
+//! A [`Worker`] is a pure function from one protobuf message to another. It may read a shared
+//! [`Context`] and reuse a [`Scratch`]. A [`Registry`] gives workers their names, and
+//! `actorpool::run` serves one.
+//!
+//! ```
+//! use actorpool_worker::{Error, Job, Registry};
+//! use actorpool_worker::proto::game::v1::Point;
+//!
+//! fn mirror(point: Point, _: &Job) -> Result<Point, Error> {
+//!     Ok(Point { x: point.y, y: point.x })
+//! }
+//!
+//! let registry = Registry::new().function("Mirror", mirror);
+//!
+//! // A worker is tested with no server.
+//! assert_eq!(mirror(Point { x: 1, y: 2 }, &Job::unlimited())?, Point { x: 2, y: 1 });
+//! # Ok::<(), Error>(())
+//! ```
+
+#[cfg(feature = "build")]
+pub mod build;
+pub mod erased;
+mod error;
+mod job;
+mod registry;
+mod worker;
+
+pub use actorpool_proto as proto;
+pub use error::{Error, ErrorKind};
+pub use job::{Host, Job};
+pub use registry::Registry;
+pub use worker::{Context, MaybeContext, Payload, Scratch, Worker};
+pub use {prost, prost_types};
+
+/// Declares what `build::protos` generated: a module for each protobuf package, and
+/// `DESCRIPTORS` for [`Registry::protos`].
+#[macro_export]
+macro_rules! include_protos {
+    () => {
+        include!(concat!(env!("OUT_DIR"), "/actorpool_packages.rs"));
+
+        /// This crate's .proto files as an encoded `FileDescriptorSet`.
+        pub const DESCRIPTORS: &[u8] =
+            include_bytes!(concat!(env!("OUT_DIR"), "/actorpool_descriptors.bin"));
+    };
+}
