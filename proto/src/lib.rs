@@ -1,7 +1,7 @@
 //! The protobuf messages of actorpool: [`v1`] is the service, [`game`] and [`diagnostics`] hold
 //! the payloads of the built-in workers. The feature `grpc` adds tonic's stubs.
 
-#[allow(missing_docs, reason = "prost documents only what the .proto files comment")]
+#[allow(missing_docs, unreachable_pub, reason = "generated code")]
 mod packages {
     include!(concat!(env!("OUT_DIR"), "/packages.rs"));
 }

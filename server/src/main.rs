@@ -1,2 +1,5 @@
-//! The server.
-fn main() {}
+//! Serves the built-in workers.
+
+fn main() -> std::process::ExitCode {
+    actorpool::run(actorpool::game::registry())
+}

@@ -39,6 +39,11 @@ impl Registry {
         self.worker(name, Function(function, PhantomData))
     }
 
+    /// The names of the workers so far.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.workers.iter().map(|worker| worker.name.as_str())
+    }
+
     /// The workers and the descriptor sets, for a server to take over.
     pub fn into_parts(self) -> (Vec<Registration>, Vec<&'static [u8]>) {
         (self.workers, self.descriptors)

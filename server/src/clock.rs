@@ -1,0 +1,53 @@
+//! Time as whole nanoseconds, which the scheduler adds and compares millions of times a second.
+
+use std::{
+    ops::{Add, Sub},
+    sync::LazyLock,
+    time::{Duration, Instant},
+};
+
+/// A span of time.
+pub(crate) type Nanos = u64;
+
+pub(crate) const MICROSECOND: Nanos = 1_000;
+pub(crate) const MILLISECOND: Nanos = 1_000_000;
+pub(crate) const SECOND: Nanos = 1_000_000_000;
+
+pub(crate) fn nanos(duration: Duration) -> Nanos {
+    duration.as_nanos().try_into().unwrap_or(Nanos::MAX)
+}
+
+static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
+
+/// A point on the monotonic clock. Its arithmetic saturates.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Moment(Nanos);
+
+impl Moment {
+    pub(crate) const NEVER: Self = Self(Nanos::MAX);
+
+    #[inline]
+    pub(crate) fn now() -> Self {
+        Self(nanos(EPOCH.elapsed()))
+    }
+
+    pub(crate) fn to_instant(self) -> tokio::time::Instant {
+        (*EPOCH + Duration::from_nanos(self.0)).into()
+    }
+}
+
+impl Add<Nanos> for Moment {
+    type Output = Self;
+
+    fn add(self, span: Nanos) -> Self {
+        Self(self.0.saturating_add(span))
+    }
+}
+
+impl Sub for Moment {
+    type Output = Nanos;
+
+    fn sub(self, earlier: Self) -> Nanos {
+        self.0.saturating_sub(earlier.0)
+    }
+}

@@ -1,0 +1,40 @@
+use std::fmt;
+
+/// An I/O thread hashes this much before it lets other calls go on.
+const HASH_STEP_BYTES: usize = 256 << 10;
+
+/// The start of the BLAKE3 hash of a context's type name and bytes, so replicas agree on it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct ContextId(u128);
+
+impl ContextId {
+    pub(super) async fn of(kind: &str, source: &[u8]) -> Self {
+        let mut hasher = blake3::Hasher::new_keyed(blake3::hash(kind.as_bytes()).as_bytes());
+        for (index, step) in source.chunks(HASH_STEP_BYTES).enumerate() {
+            if index > 0 {
+                tokio::task::yield_now().await;
+            }
+            hasher.update(step);
+        }
+        let mut start = [0; 16];
+        hasher.finalize_xof().fill(&mut start);
+        Self(u128::from_be_bytes(start))
+    }
+
+    pub(super) fn parse(text: &[u8]) -> Option<Self> {
+        let digits = str::from_utf8(text).ok().filter(|digits| digits.len() == 32)?;
+        u128::from_str_radix(digits, 16).ok().map(Self)
+    }
+}
+
+impl fmt::Display for ContextId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:032x}", self.0)
+    }
+}
+
+impl From<ContextId> for u128 {
+    fn from(id: ContextId) -> Self {
+        id.0
+    }
+}

@@ -1,0 +1,42 @@
+//! Shared read-only data, named by its content and kept in a cache with a memory budget.
+
+mod id;
+mod prepare;
+mod store;
+
+use std::sync::Arc;
+
+use actorpool_worker::erased::{AnyContext, ContextType};
+use tokio::sync::SetOnce;
+
+use self::store::Room;
+pub(crate) use self::{id::ContextId, store::Store};
+use crate::{failure::Failure, pool::LaneId, workers::Scale};
+
+/// A type of context, which several workers may take.
+pub(crate) struct Kind {
+    pub code: ContextType,
+    pub source_scale: Scale,
+    /// Where its preparations are counted.
+    pub lane: LaneId,
+}
+
+/// A context that is ready or in preparation. Holding one keeps it from being evicted.
+pub(crate) struct Stored {
+    pub id: ContextId,
+    pub kind: Arc<Kind>,
+    pub prepared: SetOnce<Result<Box<AnyContext>, Failure>>,
+    room: Room,
+}
+
+impl Stored {
+    /// # Panics
+    /// Unless it is ready. A job is bound to a context only after that.
+    #[inline]
+    pub(crate) fn value(&self) -> &AnyContext {
+        match self.prepared.get() {
+            Some(Ok(value)) => &**value,
+            _ => unreachable!("context {} is not ready", self.id),
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! The cache of contexts, and who gives way when it is full.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use actorpool_proto::v1::ContextsStatus;
+use foldhash::HashMap;
+use opentelemetry::metrics::Meter;
+use parking_lot::Mutex;
+use tokio::sync::SetOnce;
+
+use super::{ContextId, Kind, Stored};
+use crate::{
+    Settings,
+    clock::{Moment, Nanos, SECOND},
+    failure::{Failure, Limit, Overload, quotable},
+    metrics::PreparationFigures,
+};
+
+/// Bounds the time that choosing what to evict takes.
+const MAX_CONTEXTS: usize = 16_384;
+
+/// A context that calls keep naming is in use, even between two ticks.
+const IN_USE_FOR: Nanos = SECOND;
+
+pub(crate) struct Store {
+    budget: usize,
+    used: Arc<AtomicUsize>,
+    state: Mutex<State>,
+    pub(super) prepare_timeout: Duration,
+    pub(super) figures: PreparationFigures,
+}
+
+#[derive(Default)]
+struct State {
+    entries: HashMap<ContextId, Entry>,
+    misses: u64,
+    evictions: u64,
+}
+
+struct Entry {
+    stored: Arc<Stored>,
+    last_used: Moment,
+    times_named: u32,
+}
+
+impl Entry {
+    fn in_use(&self, now: Moment) -> bool {
+        Arc::strong_count(&self.stored) > 1
+            || (self.times_named > 1 && now - self.last_used < IN_USE_FOR)
+    }
+}
+
+/// The part of the budget that one context holds, for as long as its memory exists.
+pub(super) struct Room {
+    used: Arc<AtomicUsize>,
+    bytes: AtomicUsize,
+}
+
+impl Room {
+    pub(super) fn bytes(&self) -> usize {
+        self.bytes.load(Relaxed)
+    }
+
+    fn set(&self, bytes: usize) {
+        let before = self.bytes.swap(bytes, Relaxed);
+        self.used.fetch_add(bytes.wrapping_sub(before), Relaxed);
+    }
+}
+
+impl Drop for Room {
+    fn drop(&mut self) {
+        self.set(0);
+    }
+}
+
+impl Store {
+    pub(crate) fn new(settings: &Settings, meter: &Meter) -> Self {
+        Self {
+            budget: settings.context_memory,
+            used: Arc::default(),
+            state: Mutex::default(),
+            prepare_timeout: settings.prepare_timeout,
+            figures: PreparationFigures::new(meter),
+        }
+    }
+
+    /// The context that a call names.
+    pub(crate) fn find(&self, id: &[u8], now: Moment) -> Result<Arc<Stored>, Failure> {
+        let parsed = ContextId::parse(id);
+        let mut state = self.state.lock();
+        let Some(entry) = parsed.and_then(|id| state.entries.get_mut(&id)) else {
+            state.misses += 1;
+            return Err(Failure::ContextNotFound(quotable(id)));
+        };
+        // The jobs of one message on a stream count as one call.
+        entry.times_named = entry.times_named.saturating_add((now != entry.last_used).into());
+        entry.last_used = now;
+        Ok(entry.stored.clone())
+    }
+
+    /// The context with this id, and whether it is new, so that the caller must prepare it.
+    pub(super) fn find_or_add(&self, id: ContextId, kind: &Arc<Kind>) -> (Arc<Stored>, bool) {
+        let (mut state, now, mut is_new) = (self.state.lock(), Moment::now(), false);
+        let entry = state.entries.entry(id).or_insert_with(|| {
+            is_new = true;
+            let room = Room { used: self.used.clone(), bytes: AtomicUsize::new(0) };
+            let stored = Stored { id, kind: kind.clone(), prepared: SetOnce::new(), room };
+            Entry { stored: Arc::new(stored), last_used: now, times_named: 0 }
+        });
+        entry.last_used = now;
+        (entry.stored.clone(), is_new)
+    }
+
+    /// Forgets a context whose preparation failed, so that it can be tried again.
+    pub(super) fn remove(&self, stored: &Arc<Stored>) {
+        let mut state = self.state.lock();
+        if state.entries.get(&stored.id).is_some_and(|entry| Arc::ptr_eq(&entry.stored, stored)) {
+            state.entries.remove(&stored.id);
+        }
+    }
+
+    /// Gives a context room for `bytes` in all, evicting the least recently used if need be.
+    /// Nothing is evicted for a context that is refused.
+    pub(super) fn resize(&self, stored: &Stored, bytes: usize) -> Result<(), Failure> {
+        if bytes > self.budget {
+            let limit = Limit::ContextMemory(self.budget);
+            return Err(Failure::TooLarge { what: "the memory that this context needs", limit });
+        }
+        let mut state = self.state.lock();
+        let wanted = self.used.load(Relaxed) - stored.room.bytes() + bytes;
+        let excess_count = state.entries.len().saturating_sub(MAX_CONTEXTS);
+        let evicted = state.evict(wanted.saturating_sub(self.budget), excess_count)?;
+        stored.room.set(bytes);
+        // Freeing large contexts takes a while, and I/O threads want this lock.
+        drop(state);
+        drop(evicted);
+        Ok(())
+    }
+
+    pub(crate) fn status(&self) -> ContextsStatus {
+        let state = self.state.lock();
+        let ready =
+            state.entries.values().filter(|entry| entry.stored.prepared.initialized()).count();
+        ContextsStatus {
+            count: ready as u32,
+            preparing: (state.entries.len() - ready) as u32,
+            bytes: self.used.load(Relaxed) as u64,
+            budget_bytes: self.budget as u64,
+            misses: state.misses,
+            evictions: state.evictions,
+        }
+    }
+}
+
+impl State {
+    /// Removes at least `count` contexts that hold at least `bytes`, or none.
+    fn evict(&mut self, bytes: usize, count: usize) -> Result<Vec<Entry>, Failure> {
+        if bytes == 0 && count == 0 {
+            return Ok(Vec::new());
+        }
+        let now = Moment::now();
+        let mut unused: std::collections::BinaryHeap<_> = (self.entries.values())
+            .filter(|entry| !entry.in_use(now))
+            .map(|entry| (now - entry.last_used, entry.stored.room.bytes(), entry.stored.id))
+            .collect();
+        let (mut freed, mut victims) = (0, Vec::new());
+        while freed < bytes || victims.len() < count {
+            let (_, size, id) = unused.pop().ok_or(Failure::Overloaded(Overload::ContextMemory))?;
+            freed += size;
+            victims.push(id);
+        }
+        self.evictions += victims.len() as u64;
+        let evicted: Vec<_> = victims.iter().filter_map(|id| self.entries.remove(id)).collect();
+        evicted.iter().for_each(|entry| entry.stored.room.set(0));
+        Ok(evicted)
+    }
+}

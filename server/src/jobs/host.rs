@@ -1,0 +1,60 @@
+//! What stands behind the `Job` that a worker's code is given.
+
+use std::{
+    cell::Cell,
+    panic::{AssertUnwindSafe, catch_unwind},
+};
+
+use actorpool_worker::{Error, ErrorKind, Host};
+
+use crate::{failure::Failure, pool::Turn};
+
+pub(crate) struct TurnHost<'a> {
+    turn: &'a Turn<'a>,
+    reserve: &'a dyn Fn(usize) -> Result<(), Failure>,
+    /// Why the current item was told to stop. Boxed, because it is looked at after every item.
+    stop: Cell<Option<Box<Failure>>>,
+}
+
+impl<'a> TurnHost<'a> {
+    pub(crate) fn new(
+        turn: &'a Turn<'a>,
+        reserve: &'a dyn Fn(usize) -> Result<(), Failure>,
+    ) -> Self {
+        Self { turn, reserve, stop: Cell::new(None) }
+    }
+
+    /// The outcome of the item that returned `result`. One that was told to stop has failed
+    /// whatever it returns, since its answer may be a truncated one.
+    #[inline]
+    pub(crate) fn judge<T>(&self, result: Result<T, Error>) -> Result<T, Failure> {
+        if let Some(failure) = self.stop.take() {
+            return Err(*failure);
+        }
+        result.map_err(|error| match error.kind() {
+            ErrorKind::BadInput => Failure::bad_input(error),
+            ErrorKind::Failed | ErrorKind::Stopped => Failure::worker_failed(error),
+        })
+    }
+
+    fn stop(&self, failure: Failure) -> Error {
+        self.stop.set(Some(Box::new(failure)));
+        Error::stopped()
+    }
+}
+
+impl Host for TurnHost<'_> {
+    fn checkpoint(&self) -> Result<(), Error> {
+        self.turn.checkpoint().map_err(|failure| self.stop(failure))
+    }
+
+    fn reserve(&self, bytes: usize) -> Result<(), Error> {
+        (self.reserve)(bytes).map_err(|failure| self.stop(failure))
+    }
+}
+
+/// Runs a worker's code. What it was changing when it panicked is dropped, never used again.
+#[inline]
+pub(crate) fn catch_panic<T>(code: impl FnOnce() -> T) -> Result<T, Failure> {
+    catch_unwind(AssertUnwindSafe(code)).map_err(|payload| Failure::from_panic(&*payload))
+}

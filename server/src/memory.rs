@@ -1,0 +1,130 @@
+//! The memory that calls in flight hold. A [`Charge`] lives in whatever holds the bytes, so every
+//! way out of a call gives them back.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering::Relaxed},
+};
+
+use crate::failure::{Failure, Limit, Overload};
+
+pub(crate) struct Budget {
+    limit: usize,
+    used: AtomicUsize,
+}
+
+impl Budget {
+    pub(crate) fn new(limit: usize) -> Arc<Self> {
+        Arc::new(Self { limit, used: AtomicUsize::new(0) })
+    }
+
+    pub(crate) fn limit(&self) -> usize {
+        self.limit
+    }
+
+    pub(crate) fn used(&self) -> usize {
+        self.used.load(Relaxed)
+    }
+}
+
+/// One connection's part of a budget.
+pub(crate) struct Account {
+    budget: Arc<Budget>,
+    held: AtomicUsize,
+}
+
+impl Account {
+    pub(crate) fn new(budget: &Arc<Budget>) -> Arc<Self> {
+        Arc::new(Self { budget: budget.clone(), held: AtomicUsize::new(0) })
+    }
+}
+
+/// Bytes counted against an account until this is dropped.
+pub(crate) struct Charge {
+    account: Arc<Account>,
+    bytes: AtomicUsize,
+}
+
+impl Charge {
+    pub(crate) fn empty(account: &Arc<Account>) -> Self {
+        Self { account: account.clone(), bytes: AtomicUsize::new(0) }
+    }
+
+    /// An empty charge on the same account.
+    pub(crate) fn sibling(&self) -> Self {
+        Self::empty(&self.account)
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.bytes.load(Relaxed)
+    }
+
+    /// Counts more bytes, unless they do not fit or the connection's other calls already hold more
+    /// than is free. So the connection that holds most is refused first, and leaves room for others.
+    pub(crate) fn grow(&self, bytes: usize) -> Result<(), Failure> {
+        let Account { budget, held } = &*self.account;
+        if self.bytes().saturating_add(bytes) > budget.limit {
+            let limit = Limit::CallMemory(budget.limit);
+            return Err(Failure::TooLarge { what: "the memory that this call needs", limit });
+        }
+        let needs_free = bytes.max(held.load(Relaxed).saturating_sub(self.bytes()));
+        let fits = |used| (used + needs_free <= budget.limit).then_some(used + bytes);
+        if budget.used.fetch_update(Relaxed, Relaxed, fits).is_err() {
+            return Err(Failure::Overloaded(Overload::CallMemory));
+        }
+        held.fetch_add(bytes, Relaxed);
+        self.bytes.fetch_add(bytes, Relaxed);
+        Ok(())
+    }
+
+    /// Counts bytes that already exist and cannot be refused.
+    pub(crate) fn force(&self, bytes: usize) {
+        self.account.budget.used.fetch_add(bytes, Relaxed);
+        self.account.held.fetch_add(bytes, Relaxed);
+        self.bytes.fetch_add(bytes, Relaxed);
+    }
+
+    /// Moves `bytes`, which must be part of this charge, to a new one.
+    pub(crate) fn split_off(&self, bytes: usize) -> Self {
+        self.bytes.fetch_sub(bytes, Relaxed);
+        Self { account: self.account.clone(), bytes: AtomicUsize::new(bytes) }
+    }
+}
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        let bytes = *self.bytes.get_mut();
+        if bytes > 0 {
+            self.account.held.fetch_sub(bytes, Relaxed);
+            self.account.budget.used.fetch_sub(bytes, Relaxed);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn charged(account: &Arc<Account>, bytes: usize) -> Result<Charge, Failure> {
+        let charge = Charge::empty(account);
+        charge.grow(bytes).map(|()| charge)
+    }
+
+    #[test]
+    fn a_greedy_connection_leaves_room_for_another() {
+        let budget = Budget::new(1000);
+        let (greedy, other) = (Account::new(&budget), Account::new(&budget));
+        let held: Vec<_> = std::iter::from_fn(|| charged(&greedy, 10).ok()).collect();
+        assert_eq!(budget.used(), 510);
+        assert!(charged(&other, 490).is_ok());
+        drop(held);
+        assert_eq!(budget.used(), 0);
+    }
+
+    #[test]
+    fn one_call_may_use_the_whole_budget_and_no_more() {
+        let charge = charged(&Account::new(&Budget::new(1000)), 900).unwrap();
+        assert_eq!(charge.grow(100), Ok(()));
+        assert_eq!(charge.grow(1).unwrap_err().reason().name, "TOO_LARGE");
+    }
+}

@@ -1,0 +1,93 @@
+//! One connection, from its handshake to its retirement.
+
+use std::{
+    convert::Infallible,
+    pin::pin,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use hyper::service::service_fn;
+use hyper_util::{
+    rt::{TokioExecutor, TokioIo, TokioTimer},
+    server::conn::auto::Builder,
+};
+use tokio::{net::TcpStream, time::sleep};
+use tokio_util::io::InspectReader;
+
+use super::jittered;
+use crate::{
+    clock::Moment,
+    rpc::{Front, Link},
+};
+
+pub(crate) const STREAM_WINDOW_BYTES: u32 = 256 << 10;
+
+/// Many times a stream's, so that streams which are not being read leave room for the others.
+const CONNECTION_WINDOW_BYTES: u32 = 16 << 20;
+
+/// Clients queue calls beyond this out of our sight, where nothing can refuse them in time. The
+/// memory budget is the tighter limit.
+const MAX_CALLS: u32 = 65_536;
+
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// The length of HTTP/2's preface. No HTTP/1 request with a Host is shorter.
+const HANDSHAKE_BYTES: usize = 24;
+
+fn builder() -> Builder<TokioExecutor> {
+    let mut builder = Builder::new(TokioExecutor::new());
+    builder.http1().timer(TokioTimer::new()).header_read_timeout(HANDSHAKE_TIMEOUT);
+    builder
+        .http2()
+        .timer(TokioTimer::new())
+        .auto_date_header(false)
+        .initial_stream_window_size(STREAM_WINDOW_BYTES)
+        .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
+        .max_concurrent_streams(MAX_CALLS)
+        // A tick's worth of expired calls must not look like an attack and cost the connection.
+        .max_pending_accept_reset_streams(8192)
+        .max_local_error_reset_streams(1 << 20)
+        .keep_alive_interval(Duration::from_secs(30))
+        .keep_alive_timeout(Duration::from_secs(20));
+    builder
+}
+
+/// At about `max_age` the caller is asked to reconnect, which is what moves it to new replicas.
+/// Its open calls go on for as long as they need.
+pub(super) async fn serve(socket: TcpStream, front: Arc<Front>, link: Link, max_age: Duration) {
+    let link = Arc::new(link);
+    let service = service_fn(|request| {
+        let (front, link, arrived) = (front.clone(), link.clone(), Moment::now());
+        async move { Ok::<_, Infallible>(front.serve(request, link, arrived).await) }
+    });
+    let received = Arc::new(AtomicUsize::new(0));
+    let counter = received.clone();
+    let socket =
+        InspectReader::new(socket, move |bytes| _ = counter.fetch_add(bytes.len(), Relaxed));
+    let builder = builder();
+    let mut connection = pin!(builder.serve_connection(TokioIo::new(socket), service));
+
+    let silent = async {
+        sleep(HANDSHAKE_TIMEOUT).await;
+        if received.load(Relaxed) >= HANDSHAKE_BYTES {
+            std::future::pending().await
+        }
+    };
+    let ended = tokio::select! {
+        biased;
+        ended = &mut connection => ended,
+        () = silent => Err("no handshake".into()),
+        _ = tokio::time::timeout(jittered(max_age), link.retiring.cancelled()) => {
+            link.retiring.cancel();
+            connection.as_mut().graceful_shutdown();
+            connection.await
+        }
+    };
+    if let Err(error) = ended {
+        tracing::debug!(%error, "a connection failed");
+    }
+}

@@ -1,0 +1,168 @@
+//! Runs tasks on a fixed number of cores. It knows nothing of gRPC.
+//!
+//! - [`order`] decides who runs next, and is a plain data structure.
+//! - [`crew`] gives cores to threads. A thread runs only while it holds one.
+//! - [`threads`] is the loop that those threads run, and [`turn`] one slice of it.
+//! - [`watchdog`] answers at deadlines and writes off threads that do not come back.
+//!
+//! All of them share one lock, which is never held while a task's code runs.
+
+mod crew;
+#[cfg(all(test, feature = "model-check"))]
+mod model;
+mod order;
+mod priority;
+mod snapshot;
+mod sync;
+mod task;
+#[cfg(test)]
+mod testing;
+mod threads;
+mod turn;
+mod watchdog;
+
+use std::{io, sync::Arc};
+
+use self::{
+    crew::{Crew, Effects, SeatId, Urgency},
+    sync::Mutex,
+};
+pub(crate) use self::{
+    snapshot::{CallerLoad, Snapshot, Standing},
+    task::{Bell, Caller, Input, LaneId, Shape, Task, Terms, Work},
+    threads::THREAD_NAME,
+    turn::Turn,
+};
+use crate::{
+    clock::{Moment, Nanos},
+    failure::Failure,
+};
+
+#[derive(Debug, Clone)]
+pub(crate) struct Config {
+    pub cores: usize,
+    pub lanes: Vec<LaneLimits>,
+    pub max_queued: usize,
+    pub max_queued_bytes: usize,
+    /// How long a job may run on after it was told to stop.
+    pub stuck_grace: Nanos,
+    pub stack_size: usize,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct LaneLimits {
+    pub max_cores: usize,
+    /// The written-off threads at which the lane is refused.
+    pub max_stuck: usize,
+}
+
+/// Dropping the pool closes it.
+pub(crate) struct Pool {
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    config: Config,
+    crew: Mutex<Crew>,
+}
+
+impl Pool {
+    pub(crate) fn start(config: Config) -> io::Result<Self> {
+        let pool = Self::without_watchdog(config)?;
+        watchdog::spawn(&pool.shared)?;
+        Ok(pool)
+    }
+
+    fn without_watchdog(config: Config) -> io::Result<Self> {
+        let crew = Mutex::new(Crew::new(&config));
+        let pool = Self { shared: Arc::new(Shared { config, crew }) };
+        for _ in 0..pool.shared.config.cores {
+            let seat = pool.shared.crew.lock().add_idle_seat();
+            threads::spawn(&pool.shared, seat)?;
+        }
+        Ok(pool)
+    }
+
+    /// Queues tasks, or fails them at once. Each gets an outcome by its deadline.
+    ///
+    /// Waking a thread costs more than a tiny job, so tiny jobs wake nobody: call [`Self::rouse`]
+    /// when the burst of them is over.
+    pub(crate) fn submit(&self, tasks: impl IntoIterator<Item = Arc<Task>>, now: Moment) {
+        self.shared.with_crew(|crew, effects| {
+            for task in tasks {
+                crew.admit(task, now);
+            }
+            crew.rouse(Urgency::MoreIsComing, effects);
+        });
+    }
+
+    /// Makes sure that a thread is on its way to whatever is queued.
+    pub(crate) fn rouse(&self) {
+        self.shared.with_crew(|crew, effects| crew.rouse(Urgency::Normal, effects));
+    }
+
+    /// Ends a task with `failure`, unless it has its outcome already. Its queued items are dropped,
+    /// and its running ones stop at their next checkpoint.
+    pub(crate) fn cancel(&self, task: &Task, failure: Failure) {
+        task.end(failure);
+        self.shared.with_crew(|crew, effects| {
+            crew.order.withdraw(task);
+            crew.rouse(Urgency::Normal, effects);
+        });
+    }
+
+    /// Fails if the lane holds too many stuck threads to take work.
+    pub(crate) fn check_lane(&self, lane: LaneId) -> Result<(), Failure> {
+        self.shared.crew.lock().order.check_lane(lane)
+    }
+
+    pub(crate) fn snapshot(&self) -> Snapshot {
+        self.shared.crew.lock().snapshot(sync::now())
+    }
+
+    /// Fails all present and future tasks. Threads exit as they come free; none is waited for,
+    /// since a stuck one never does.
+    pub(crate) fn close(&self) {
+        self.shared.with_crew(Crew::close);
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+impl Shared {
+    /// Makes a change under the lock, and then the system calls and callbacks that it asks for.
+    #[inline]
+    fn with_crew<R>(self: &Arc<Self>, change: impl FnOnce(&mut Crew, &mut Effects) -> R) -> R {
+        let mut effects = Effects::default();
+        let result = {
+            let mut crew = self.crew.lock();
+            let result = change(&mut crew, &mut effects);
+            if !crew.order.ended.is_empty() {
+                effects.ended = std::mem::take(&mut crew.order.ended);
+            }
+            result
+        };
+        if !effects.is_empty() {
+            self.apply(effects);
+        }
+        result
+    }
+
+    fn apply(self: &Arc<Self>, effects: Effects) {
+        for (task, failure) in effects.ended {
+            task.end(failure);
+        }
+        effects.bells.into_iter().for_each(std::task::Waker::wake);
+        effects.unpark.iter().for_each(sync::thread::Thread::unpark);
+        for seat in effects.spawn {
+            if let Err(error) = threads::spawn(self, seat) {
+                tracing::error!(%error, "cannot start a pool thread");
+                self.with_crew(|crew, _| crew.remove_unborn(seat, sync::now()));
+            }
+        }
+    }
+}

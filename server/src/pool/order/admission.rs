@@ -1,0 +1,190 @@
+//! Whether to take a task, or to say at once that it would be late.
+
+use std::sync::Arc;
+
+use super::{Class, Entry, FlowKey, Holding, Order, Place, SLICE, Share, State};
+use crate::{
+    clock::{Moment, Nanos},
+    failure::{Failure, Overload, Stage},
+    pool::{Caller, LaneId, Shape, Task, Terms},
+};
+
+/// Idle callers are remembered for their estimates, but only this many.
+const MAX_IDLE_CALLERS: usize = 4096;
+
+impl Order {
+    /// Queues a task, or ends it.
+    pub(in crate::pool) fn admit(&mut self, task: Arc<Task>, now: Moment) {
+        let terms = &task.terms;
+        let share = self.share_for(&terms.caller, now);
+        let key = FlowKey { share, flow: self.shares[share].flow_for(terms) };
+        let hope = self.flow(key).cost.floor().saturating_mul(terms.shape.items().into());
+
+        let verdict = if now >= terms.deadline {
+            Err(Failure::DeadlinePassed(Stage::Queued))
+        } else {
+            (self.check_lane(terms.lane))
+                .and_then(|()| self.check_backlog(key, Class::of(hope), terms, now))
+                .and_then(|()| self.make_room(key.share, terms.bytes))
+        };
+        if let Err(failure) = verdict {
+            return self.ended.push((task, failure));
+        }
+
+        // One task at a time gets a trial as short work, or a flow could never prove itself cheap.
+        let class = if self.flow(key).fresh == 0 { Class::Short } else { Class::of(hope) };
+        self.tickets += 1;
+        let place = Place { deadline: terms.deadline, arrival: self.tickets };
+        let items = 0..terms.shape.items();
+        self.enqueue(key, class, Entry { task, place, items, stride: 1, state: State::Fresh });
+    }
+
+    pub(in crate::pool) fn check_lane(&self, lane: LaneId) -> Result<(), Failure> {
+        match self.lanes[lane].stuck {
+            stuck if stuck < self.lanes[lane].max_stuck => Ok(()),
+            stuck => Err(Failure::WorkerUnavailable(format!(
+                "{stuck} of this worker's jobs ignored their deadlines and have not returned \
+                 (ACTORPOOL_MAX_STUCK_THREADS); call another replica"
+            ))),
+        }
+    }
+
+    fn share_for(&mut self, caller: &Arc<Caller>, now: Moment) -> usize {
+        if let Some(&index) = self.share_of.get(&caller.id) {
+            self.shares[index].last_seen = now;
+            return index;
+        }
+        if self.shares.len() > MAX_IDLE_CALLERS && self.shares.len().is_multiple_of(1024) {
+            self.forget_idle_callers();
+        }
+        let index = self.shares.insert(Share::new(caller.clone(), now));
+        self.share_of.insert(caller.id, index);
+        index
+    }
+
+    fn forget_idle_callers(&mut self) {
+        let benched = |index| self.benched.iter().any(|(key, _)| key.share == index);
+        let mut idle: Vec<_> = (self.shares.iter())
+            .filter(|&(index, share)| share.is_idle() && !benched(index))
+            .map(|(index, share)| (share.last_seen, index))
+            .collect();
+        idle.sort_unstable();
+        for &(_, index) in idle.iter().rev().skip(MAX_IDLE_CALLERS) {
+            self.share_of.remove(&self.shares.remove(index).caller.id);
+        }
+    }
+
+    /// Cores that a newcomer on `lane` would find free.
+    fn idle_cores(&self, lane: LaneId) -> usize {
+        let lane = &self.lanes[lane];
+        let free = (self.cores - self.running).min(lane.max_cores.saturating_sub(lane.running));
+        free.saturating_sub(self.items as usize)
+    }
+
+    fn check_backlog(
+        &mut self,
+        key: FlowKey,
+        class: Class,
+        terms: &Terms,
+        now: Moment,
+    ) -> Result<(), Failure> {
+        if self.idle_cores(terms.lane) > 0 {
+            return Ok(());
+        }
+        let has = terms.deadline - now;
+        // Estimates scatter: admitting up to the deadline itself halves the work that is on time.
+        let allowed = has / 5 * 4;
+        let Some(needs) = self.predict(key, class, terms, allowed).filter(|&needs| needs > allowed)
+        else {
+            return Ok(());
+        };
+        if self.flow(key).items() == 0 && self.flow(key).started == 0 {
+            self.edit(key, |flow| flow.cost.doubt());
+        }
+        Err(Failure::Overloaded(Overload::Backlog { needs, has }))
+    }
+
+    /// How long a newcomer would take to finish, or `None` if nothing is in its way.
+    fn predict(&self, key: FlowKey, class: Class, terms: &Terms, allowed: Nanos) -> Option<Nanos> {
+        let (share, flow) = (&self.shares[key.share], self.flow(key));
+        let cores = self.lanes[terms.lane].max_cores as f64;
+        let items = match terms.shape {
+            Shape::Batch { items, partial: false, .. } => f64::from(items),
+            _ => 1.0,
+        };
+        let mut own = flow.cost.floor() as f64 * items;
+        let alone = |cost: f64| cost / cores.min(items);
+        if alone(own) > allowed as f64 && flow.fresh == 0 {
+            // No backlog is to blame, and the caller may know that this input is a cheap one.
+            own = SLICE as f64;
+        }
+
+        let (mut ahead, mut other_class, mut queued_here) = (0.0, 0.0, 0.0);
+        for other in &share.flows {
+            // Work under a core cap of its own delays the newcomer no more than its cap allows.
+            let width = (self.lanes[other.lane].max_cores as f64 / cores).min(1.0);
+            let limit = if width < 1.0 { allowed as f64 * cores * width } else { f64::MAX };
+            let mean = other.cost.mean() as f64;
+            let mut before = other[class].items_before(terms.deadline) as f64 * mean;
+            if Class::of(other.cost.floor()) == Class::Long
+                && class == Class::Long
+                && other.last_started <= terms.deadline
+            {
+                // Long jobs that have begun are half done, on average.
+                before += other.started as f64 * mean / 2.0;
+            }
+            ahead += before.min(limit);
+            other_class += other[class.other()].items() as f64 * mean;
+            queued_here += other.backlog() as f64;
+        }
+
+        // The other class and each other caller get as much time as this one, while they last.
+        let mut total = ahead + own;
+        total += other_class.min(total);
+        let rivals = self.waiting.len() - usize::from(share.rank.is_some());
+        total += (self.backlog as f64 - queued_here).clamp(0.0, total * rivals as f64);
+        let wait = (total - own) / cores;
+        (wait >= 1.0).then(|| (wait + alone(own)) as Nanos)
+    }
+
+    /// While the queue is full, the caller that holds most loses its least urgent task.
+    fn make_room(&mut self, newcomer: usize, bytes: usize) -> Result<(), Failure> {
+        loop {
+            // Tasks that an idle core is about to take are not waiting.
+            let waiting = self.queued.tasks.saturating_sub(self.cores - self.running);
+            let about_to_run = self.queued.tasks < self.cores - self.running;
+            let (held, added, overload): (fn(Holding) -> usize, _, _) = if about_to_run {
+                return Ok(());
+            } else if waiting >= self.max_queued.tasks {
+                (|holding| holding.tasks, 1, Overload::Queue)
+            } else if waiting > 0 && self.queued.bytes + bytes > self.max_queued.bytes {
+                (|holding| holding.bytes, bytes, Overload::CallMemory)
+            } else {
+                return Ok(());
+            };
+
+            let own = held(self.shares[newcomer].queued) + added;
+            let holds = |&index: &usize| held(self.shares[index].queued);
+            let largest = (own * 2 < held(self.queued))
+                .then(|| self.waiting.iter().map(|rank| rank.share).max_by_key(holds))
+                .flatten();
+            match largest.filter(|index| holds(index) > own) {
+                Some(loser) => self.evict(loser, Failure::Overloaded(overload)),
+                None => return Err(Failure::Overloaded(overload)),
+            }
+        }
+    }
+
+    fn evict(&mut self, share: usize, failure: Failure) {
+        let flows = self.shares[share].flows.iter().enumerate();
+        let (flow, class, (index, _)) = flows
+            .flat_map(|(index, flow)| {
+                Class::BOTH.map(|class| Some((index, class, flow[class].last_fresh()?)))
+            })
+            .flatten()
+            .max_by_key(|&(.., (_, place))| place)
+            .expect("the loser holds a task that has not begun");
+        let entry = self.dequeue(FlowKey { share, flow }, |flow| flow[class].remove(index));
+        self.ended.push((entry.task, failure));
+    }
+}

@@ -1,0 +1,191 @@
+//! One caller's waiting work, and the time that it has had.
+
+use std::{
+    ops::{Index, IndexMut},
+    sync::Arc,
+};
+
+use super::{
+    SHORT,
+    cost::Cost,
+    queue::{Entry, Queue},
+};
+use crate::{
+    clock::{Moment, Nanos, SECOND},
+    pool::{Caller, LaneId, Shape, Terms},
+};
+
+/// Within a caller, the two classes get equal time when both want it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Class {
+    Short,
+    Long,
+}
+
+impl Class {
+    pub(super) const BOTH: [Self; 2] = [Self::Short, Self::Long];
+
+    pub(super) fn of(cost: Nanos) -> Self {
+        if cost <= SHORT { Self::Short } else { Self::Long }
+    }
+
+    pub(super) fn other(self) -> Self {
+        match self {
+            Self::Short => Self::Long,
+            Self::Long => Self::Short,
+        }
+    }
+}
+
+/// One caller's single jobs, or its batches, on one lane. Estimates are kept per flow, so that one
+/// caller's slow jobs do not get another's refused.
+pub(super) struct Flow {
+    pub lane: LaneId,
+    pub batches: bool,
+    pub cost: Cost,
+    queues: [Queue; 2],
+    /// Tasks that have not begun.
+    pub fresh: usize,
+    /// Slices that are running or paused.
+    pub started: usize,
+    /// The deadline of the slice that started last.
+    pub last_started: Moment,
+}
+
+impl Flow {
+    pub(super) fn items(&self) -> u64 {
+        self[Class::Short].items() + self[Class::Long].items()
+    }
+
+    pub(super) fn backlog(&self) -> Nanos {
+        self.items().saturating_mul(self.cost.mean())
+    }
+}
+
+impl Index<Class> for Flow {
+    type Output = Queue;
+
+    fn index(&self, class: Class) -> &Queue {
+        &self.queues[class as usize]
+    }
+}
+
+impl IndexMut<Class> for Flow {
+    fn index_mut(&mut self, class: Class) -> &mut Queue {
+        &mut self.queues[class as usize]
+    }
+}
+
+pub(super) struct Share {
+    pub caller: Arc<Caller>,
+    pub flows: Vec<Flow>,
+    /// Virtual time: the caller with the least goes next.
+    pub served: Nanos,
+    /// Its key among the waiting callers, while it has work waiting.
+    pub rank: Option<Rank>,
+    /// How much more time its short work has had than its long work.
+    short_lead: i64,
+    /// The items in its queues.
+    pub items: u64,
+    /// The number and the bytes of its tasks that have not begun.
+    pub queued: Holding,
+    pub last_seen: Moment,
+    recent: Nanos,
+    recent_since: Moment,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Rank {
+    pub served: Nanos,
+    /// Among equals, whoever has waited longest.
+    pub ticket: u64,
+    pub share: usize,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Holding {
+    pub tasks: usize,
+    pub bytes: usize,
+}
+
+const RECENT_HALF_LIFE: Nanos = 10 * SECOND;
+
+impl Share {
+    pub(super) fn new(caller: Arc<Caller>, now: Moment) -> Self {
+        Self {
+            caller,
+            flows: Vec::new(),
+            served: 0,
+            rank: None,
+            short_lead: 0,
+            items: 0,
+            queued: Holding::default(),
+            last_seen: now,
+            recent: 0,
+            recent_since: now,
+        }
+    }
+
+    pub(super) fn find_flow(&self, terms: &Terms) -> Option<usize> {
+        let batches = matches!(terms.shape, Shape::Batch { .. });
+        self.flows.iter().position(|flow| flow.lane == terms.lane && flow.batches == batches)
+    }
+
+    pub(super) fn flow_for(&mut self, terms: &Terms) -> usize {
+        self.find_flow(terms).unwrap_or_else(|| {
+            self.flows.push(Flow {
+                lane: terms.lane,
+                batches: matches!(terms.shape, Shape::Batch { .. }),
+                cost: Cost::default(),
+                queues: Default::default(),
+                fresh: 0,
+                started: 0,
+                last_started: Moment::default(),
+            });
+            self.flows.len() - 1
+        })
+    }
+
+    pub(super) fn is_idle(&self) -> bool {
+        self.items == 0 && self.flows.iter().all(|flow| flow.started == 0)
+    }
+
+    /// The class that is owed time.
+    pub(super) fn class_due(&self) -> Class {
+        if self.short_lead <= 0 { Class::Short } else { Class::Long }
+    }
+
+    /// The flow whose first entry in `class` has the earliest deadline among the `eligible`.
+    pub(super) fn earliest(
+        &self,
+        class: Class,
+        eligible: impl Fn(&Flow, Class, &Entry) -> bool,
+    ) -> Option<usize> {
+        (self.flows.iter().enumerate())
+            .filter_map(|(index, flow)| Some((index, flow, flow[class].front()?)))
+            .filter(|(_, flow, entry)| eligible(flow, class, entry))
+            .min_by_key(|(_, _, entry)| entry.place)
+            .map(|(index, ..)| index)
+    }
+
+    pub(super) fn bill(&mut self, class: Class, time: Nanos, now: Moment) {
+        const MAX_LEAD: i64 = SHORT as i64;
+        self.short_lead = match class {
+            Class::Long => (self.short_lead - time as i64).max(-MAX_LEAD),
+            Class::Short => {
+                // Time that no long work wanted is not held against short work.
+                let contested = self.flows.iter().any(|flow| flow[Class::Long].items() > 0);
+                (self.short_lead + time as i64).min(if contested { MAX_LEAD } else { 0 })
+            }
+        };
+        if now - self.recent_since >= RECENT_HALF_LIFE {
+            (self.recent, self.recent_since) = (self.recent_time(now), now);
+        }
+        self.recent += time;
+    }
+
+    /// The time that it has had, halved for every ten seconds gone by.
+    pub(super) fn recent_time(&self, now: Moment) -> Nanos {
+        self.recent >> ((now - self.recent_since) / RECENT_HALF_LIFE).min(63)
+    }
+}

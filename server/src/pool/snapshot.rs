@@ -1,0 +1,75 @@
+//! What the pool is doing at one moment, for status and metrics.
+
+use std::sync::Arc;
+
+use super::{
+    Caller, LaneId,
+    crew::{Crew, Role},
+    order::Lane,
+};
+use crate::clock::{Moment, Nanos};
+
+pub(crate) struct Snapshot {
+    pub queued: usize,
+    pub threads: usize,
+    pub lanes: Vec<Lane>,
+    pub callers: Vec<CallerLoad>,
+    pub started: Vec<StartedJob>,
+}
+
+pub(crate) struct CallerLoad {
+    pub caller: Arc<Caller>,
+    /// The time for which it held cores lately.
+    pub recent: Nanos,
+    pub queued: usize,
+}
+
+pub(crate) struct StartedJob {
+    pub lane: LaneId,
+    pub caller: Arc<Caller>,
+    pub age: Nanos,
+    pub standing: Standing,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Standing {
+    Running,
+    Paused,
+    Stuck { time: Nanos },
+}
+
+impl Snapshot {
+    pub(crate) fn running(&self) -> usize {
+        self.lanes.iter().map(|lane| lane.running).sum()
+    }
+
+    pub(crate) fn stuck(&self) -> usize {
+        self.lanes.iter().map(|lane| lane.stuck).sum()
+    }
+
+    pub(crate) fn paused(&self) -> usize {
+        self.started.iter().filter(|job| job.standing == Standing::Paused).count()
+    }
+}
+
+impl Crew {
+    pub(super) fn snapshot(&self, now: Moment) -> Snapshot {
+        let started = self.seats.iter().filter_map(|(_, seat)| {
+            let terms = &seat.slice.as_ref()?.task.terms;
+            let standing = match seat.role {
+                Role::Paused => Standing::Paused,
+                Role::WrittenOff { since } => Standing::Stuck { time: now - since },
+                Role::Idle | Role::Roused | Role::Running => Standing::Running,
+            };
+            let (caller, age) = (terms.caller.clone(), now - terms.arrived);
+            Some(StartedJob { lane: terms.lane, caller, age, standing })
+        });
+        Snapshot {
+            queued: self.order.queued(),
+            threads: self.seats.len(),
+            lanes: self.order.lanes.clone(),
+            callers: self.order.callers(now).collect(),
+            started: started.collect(),
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! The whole program around a registry: arguments, settings, logs and signals.
+
+use std::{io::IsTerminal, path::PathBuf, process::ExitCode};
+
+use actorpool_worker::Registry;
+use clap::Parser;
+use tokio::signal::unix::{SignalKind, signal};
+use tracing_subscriber::{EnvFilter, filter::LevelFilter};
+
+use crate::{Server, Settings, StartError, failure::printable, pool, throttle::Throttle};
+
+/// Serves compute jobs over gRPC. ACTORPOOL_* variables override the settings in the file.
+#[derive(Parser)]
+#[command(version, name = "actorpool")]
+struct Arguments {
+    /// A TOML file of settings
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+/// Serves `registry` until SIGTERM or Ctrl-C, and then drains. A second signal ends the drain.
+///
+/// It reads `--config FILE` and the `ACTORPOOL_*` variables, and logs to standard error as
+/// `RUST_LOG` says, unless the program has set up `tracing` itself.
+pub fn run(registry: Registry) -> ExitCode {
+    let arguments = Arguments::parse();
+    set_up_logs();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build();
+    let served = runtime.map_err(StartError::from).and_then(|runtime| {
+        let served = runtime.block_on(serve(registry, arguments));
+        runtime.shutdown_background();
+        served
+    });
+    served.unwrap_or_else(|error| {
+        eprintln!("error: {error}");
+        ExitCode::FAILURE
+    })
+}
+
+async fn serve(registry: Registry, arguments: Arguments) -> Result<ExitCode, StartError> {
+    let (mut terminate, mut interrupt) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut next_signal = async || {
+        tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
+    };
+    let variables = std::env::vars_os()
+        .map(|(key, value)| (key.to_string_lossy().into(), value.to_string_lossy().into()));
+    let settings = Settings::load(arguments.config.as_deref(), variables)?;
+    let parallelism = settings.parallelism.clone();
+    let counts_primes = registry.names().any(|name| name == "CountPrimes");
+
+    let server = Server::start(registry, settings)?;
+    let address = server.address();
+    tracing::info!("listening on {address}; metrics and probes on {}", server.admin_address());
+    tracing::info!("parallelism {}: {}", parallelism.cores(), parallelism.reason());
+    tracing::info!(
+        "try: grpcurl -plaintext {}",
+        match counts_primes {
+            true => format!(
+                r#"-d '{{"input": {{"up_to": 1000000}}}}' {address} actorpool.workers.CountPrimes/Dispatch"#
+            ),
+            false => format!("{address} actorpool.v1.Pool/ListWorkers"),
+        }
+    );
+
+    next_signal().await;
+    tracing::info!("draining; signal again to stop at once");
+    tokio::select! {
+        _ = tokio::task::spawn_blocking(|| drop(server)) => Ok(ExitCode::SUCCESS),
+        () = next_signal() => Ok(ExitCode::FAILURE),
+    }
+}
+
+fn set_up_logs() {
+    let filter = EnvFilter::builder().with_default_directive(LevelFilter::INFO.into());
+    let _ = tracing_subscriber::fmt()
+        .with_env_filter(filter.from_env_lossy())
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal())
+        .with_target(false)
+        .try_init();
+
+    // A worker's panic may quote its input, and a batch may hold a million that panic.
+    let (usual, throttle) = (std::panic::take_hook(), Throttle::default());
+    std::panic::set_hook(Box::new(move |panic| {
+        if std::thread::current().name() != Some(pool::THREAD_NAME) {
+            usual(panic);
+        } else if throttle.allows() {
+            tracing::error!("{}", printable(panic, 1024));
+        }
+    }));
+}

@@ -1,0 +1,138 @@
+//! The state of one running server, which its threads share.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicU8, Ordering::Relaxed},
+};
+
+use actorpool_worker::Registry;
+use opentelemetry::metrics::Meter;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use crate::{
+    Settings, StartError,
+    clock::{Nanos, nanos},
+    contexts::Store,
+    failure::Failure,
+    memory::Budget,
+    metrics::Figures,
+    pool::{self, Pool, Standing},
+    workers::{Catalog, StartHook},
+};
+
+/// Health and reflection have memory of their own, so that being busy never fails them.
+const DISCOVERY_MEMORY_BYTES: usize = 32 << 20;
+
+pub(crate) struct Replica {
+    pub settings: Settings,
+    pub catalog: Catalog,
+    pub pool: Pool,
+    pub contexts: Arc<Store>,
+    pub call_memory: Arc<Budget>,
+    pub discovery_memory: Arc<Budget>,
+    /// Calls that failed before they named a worker.
+    pub unrouted: Figures,
+    pub life: Life,
+    /// Jittered, so that replicas that got the same input do not restart together.
+    stuck_liveness: Nanos,
+}
+
+impl Replica {
+    pub(crate) fn new(
+        registry: Registry,
+        settings: Settings,
+        meter: &Meter,
+    ) -> Result<(Arc<Self>, Vec<StartHook>), StartError> {
+        let (catalog, hooks) = Catalog::new(registry, &settings, meter)?;
+        let cores = settings.parallelism.cores();
+        let mut lanes: Vec<_> = (catalog.lanes.iter())
+            .map(|lane| pool::LaneLimits {
+                max_cores: lane.max_cores,
+                max_stuck: settings.max_stuck_threads.unwrap_or((2 * cores).max(4)),
+            })
+            .collect();
+        // Hooks that hang must not keep the other workers from starting.
+        lanes[catalog.start_lane()].max_stuck = usize::MAX;
+        let pool = Pool::start(pool::Config {
+            cores,
+            lanes,
+            max_queued: settings.max_queued,
+            max_queued_bytes: settings.call_memory / 2,
+            stuck_grace: nanos(settings.stuck_grace),
+            stack_size: settings.stack_size,
+        })?;
+        let replica = Self {
+            catalog,
+            pool,
+            contexts: Arc::new(Store::new(&settings, meter)),
+            call_memory: Budget::new(settings.call_memory),
+            discovery_memory: Budget::new(DISCOVERY_MEMORY_BYTES),
+            unrouted: Figures::default(),
+            life: Life::default(),
+            stuck_liveness: nanos(crate::net::jittered(settings.stuck_liveness)),
+            settings,
+        };
+        Ok((Arc::new(replica), hooks))
+    }
+
+    pub(crate) fn count_unrouted(&self, failure: Failure) -> Failure {
+        self.unrouted.accept().end(Err(&failure));
+        failure
+    }
+
+    pub(crate) fn is_ready(&self) -> bool {
+        self.life.phase() == Phase::Serving
+    }
+
+    /// A stuck thread still burns the container's quota, and only a restart ends it. A stuck start
+    /// hook does not count: it would hang again.
+    pub(crate) fn is_live(&self) -> bool {
+        !self.pool.snapshot().started.iter().any(|job| {
+            matches!(job.standing, Standing::Stuck { time } if time >= self.stuck_liveness)
+                && job.lane != self.catalog.start_lane()
+        })
+    }
+}
+
+/// A server passes through these in order.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Phase {
+    /// Serves, but is not ready: a start hook is running, or has failed.
+    Starting,
+    /// Serves, and is ready.
+    Serving,
+    /// Serves, but is not ready, so that traffic moves away.
+    Leaving,
+    /// Refuses new calls and finishes the accepted ones.
+    Draining,
+}
+
+#[derive(Default)]
+pub(crate) struct Life {
+    phase: AtomicU8,
+    /// Fires on entering [`Phase::Draining`].
+    pub draining: CancellationToken,
+    pub connections: TaskTracker,
+    /// Calls to the pool whose last byte has not been sent.
+    pub calls: TaskTracker,
+}
+
+impl Life {
+    pub(crate) fn enter(&self, phase: Phase) {
+        self.phase.store(phase as u8, Relaxed);
+        if phase == Phase::Draining {
+            self.draining.cancel();
+            self.connections.close();
+            self.calls.close();
+        }
+    }
+
+    pub(crate) fn phase(&self) -> Phase {
+        use Phase::*;
+        [Starting, Serving, Leaving, Draining][usize::from(self.phase.load(Relaxed))]
+    }
+
+    pub(crate) fn is_draining(&self) -> bool {
+        self.phase() == Phase::Draining
+    }
+}

@@ -1,0 +1,206 @@
+//! The one way in. It routes a call, turns a typed one into a generic one, reads its deadline and
+//! caller, and counts its bytes in both directions.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use foldhash::HashMap;
+use http::{HeaderMap, Request, Response, StatusCode, Uri, header::CONTENT_TYPE};
+use http_body_util::BodyExt;
+use hyper::body::Incoming;
+use tokio_util::task::task_tracker::TaskTrackerToken;
+use tonic::{Status, body::Body};
+use tower::Service;
+
+use super::{
+    Health, Link,
+    call::Call,
+    codec::Reply,
+    discovery::{self, Discovery},
+    generated::pool_server::{PoolServer, SERVICE_NAME},
+    metered::{Metered, Patience},
+    service::PoolService,
+    timeout,
+};
+use crate::{
+    StartError,
+    clock::{Moment, nanos},
+    failure::{Failure, quotable},
+    memory::Charge,
+    pool::Caller,
+    replica::Replica,
+    workers::{TYPED_PACKAGE, Worker, typed_service_name},
+};
+
+/// What an open call holds apart from its messages: its task, its headers and its job.
+const CALL_OVERHEAD_BYTES: usize = 4 << 10;
+
+/// What a frame holds apart from its bytes while it waits to be sent.
+const FRAME_OVERHEAD_BYTES: usize = 512;
+
+pub(crate) struct Front {
+    replica: Arc<Replica>,
+    /// By path.
+    routes: HashMap<String, Route>,
+    pool: PoolServer<PoolService>,
+    discovery: Discovery,
+}
+
+struct Route {
+    streams: bool,
+    /// For a typed method: its worker, and the generic method.
+    typed: Option<(Arc<Worker>, Uri)>,
+}
+
+impl Front {
+    pub(crate) fn new(replica: &Arc<Replica>) -> Result<(Self, Health), StartError> {
+        let workers = replica.catalog.workers.iter();
+        let typed = workers.map(|worker| (typed_service_name(worker), Some(worker)));
+        let (mut services, mut routes) = (Vec::new(), HashMap::default());
+        for (name, worker) in typed.chain([(SERVICE_NAME.into(), None)]) {
+            let service = replica.catalog.descriptors.get_service_by_name(&name);
+            for method in service.iter().flat_map(|service| service.methods()) {
+                let generic = format!("/{SERVICE_NAME}/{}", method.name());
+                let generic = generic.parse().expect("protobuf names make valid paths");
+                let route = Route {
+                    streams: method.is_client_streaming(),
+                    typed: worker.map(|worker| (worker.clone(), generic)),
+                };
+                routes.insert(format!("/{name}/{}", method.name()), route);
+            }
+            services.push(name);
+        }
+
+        let (discovery, health) = Discovery::new(&replica.catalog.descriptors, services)?;
+        // `Metered` enforces the limit, with our own failure.
+        let pool =
+            PoolServer::new(PoolService(replica.clone())).max_decoding_message_size(usize::MAX);
+        Ok((Self { replica: replica.clone(), routes, pool, discovery }, health))
+    }
+
+    pub(crate) async fn serve(
+        &self,
+        request: Request<Incoming>,
+        link: Arc<Link>,
+        arrived: Moment,
+    ) -> Response<impl http_body::Body<Data = Bytes, Error = Status> + use<>> {
+        let route = self.routes.get(request.uri().path());
+        let account = if route.is_some() { &link.calls } else { &link.discovery }.clone();
+        let open = route.map(|_| self.replica.life.calls.token());
+        let charge = Arc::new(Charge::empty(&account));
+
+        let response = match route {
+            _ if !is_grpc(request.headers()) => Ok(not_grpc()),
+            Some(route) => match self.admit(request, route, charge, link, arrived) {
+                Ok(request) => {
+                    Ok(self.pool.clone().call(request).await.unwrap_or_else(|never| match never {}))
+                }
+                Err(failure) => Err(failure),
+            },
+            None => Box::pin(self.serve_other(request, charge)).await,
+        };
+        let mut response = response.unwrap_or_else(|failure| {
+            Status::from(self.replica.count_unrouted(failure)).into_http()
+        });
+        Reply::take_over(&mut response);
+
+        // A caller that does not read leaves frames with HTTP/2 long after their call has ended.
+        let hold = move |data: Bytes| {
+            let charge = Charge::empty(&account);
+            charge.force(data.len() + FRAME_OVERHEAD_BYTES);
+            Bytes::from_owner(Unsent { data, _charge: charge, _open: open.clone() })
+        };
+        response.map(|body| body.map_frame(move |frame| frame.map_data(&hold)))
+    }
+
+    fn admit(
+        &self,
+        mut request: Request<Incoming>,
+        route: &Route,
+        charge: Arc<Charge>,
+        link: Arc<Link>,
+        arrived: Moment,
+    ) -> Result<Request<Metered>, Failure> {
+        let Replica { settings, life, .. } = &*self.replica;
+        if life.is_draining() {
+            return Err(Failure::ShuttingDown);
+        }
+        let headers = request.headers();
+        let timeout =
+            headers.get("grpc-timeout").map(|it| timeout::parse(it.as_bytes())).transpose()?;
+        let caller = match headers.get("actorpool-caller").filter(|name| !name.is_empty()) {
+            Some(name) => Arc::new(Caller::new(quotable(name.as_bytes()))),
+            None => link.caller.clone(),
+        };
+        charge
+            .grow(CALL_OVERHEAD_BYTES + headers.values().map(|value| value.len()).sum::<usize>())?;
+
+        let default = nanos(settings.default_deadline);
+        let patience = match route.streams {
+            true => Patience::PerMessage(default),
+            false => Patience::Until(
+                arrived + timeout.unwrap_or(default).min(nanos(settings.max_deadline)),
+            ),
+        };
+        let typed = route.typed.as_ref().map(|(worker, generic)| {
+            *request.uri_mut() = generic.clone();
+            worker.clone()
+        });
+        let call = Call { arrived, timeout, caller, typed, charge: charge.clone(), link };
+        request.extensions_mut().insert(call);
+        let (limit, replica) = (settings.max_message_size, self.replica.clone());
+        Ok(request.map(|body| Metered::new(body, charge, limit, patience, replica)))
+    }
+
+    /// Health, reflection, and paths that lead nowhere.
+    async fn serve_other(
+        &self,
+        request: Request<Incoming>,
+        charge: Arc<Charge>,
+    ) -> Result<Response<Body>, Failure> {
+        let path = request.uri().path().trim_start_matches('/');
+        let service = path.split_once('/').map_or(path, |(service, _)| service);
+        if let Some(worker) =
+            service.strip_prefix(TYPED_PACKAGE).and_then(|it| it.strip_prefix('.'))
+        {
+            self.replica.catalog.find(worker.as_bytes())?;
+        }
+        let Some(service) = self.discovery.find(service) else {
+            let message = format!("there is no method {}", quotable(path.as_bytes()));
+            return Ok(Status::unimplemented(message).into_http());
+        };
+        charge.grow(CALL_OVERHEAD_BYTES)?;
+        let patience = Patience::PerMessage(nanos(self.replica.settings.default_deadline));
+        let (limit, replica) = (discovery::MAX_MESSAGE_BYTES, self.replica.clone());
+        let request =
+            request.map(|body| Metered::new(body, charge.clone(), limit, patience, replica));
+        let Ok(response) = service.clone().call(request).await;
+        // A health Watch outlives its request.
+        Ok(response.map(|body| Body::new(body.map_frame(move |frame| (frame, &charge).0))))
+    }
+}
+
+fn is_grpc(headers: &HeaderMap) -> bool {
+    let Some(content_type) = headers.get(CONTENT_TYPE) else { return false };
+    let rest = content_type.as_bytes().strip_prefix(b"application/grpc");
+    matches!(rest, Some(b"" | [b';', ..] | [b'+', b'p', b'r', b'o', b't', b'o', ..]))
+}
+
+fn not_grpc() -> Response<Body> {
+    let text = "This port speaks gRPC. Try: grpcurl -plaintext HOST:PORT list\n";
+    let mut response = Response::new(Body::new(text.to_owned()));
+    *response.status_mut() = StatusCode::UNSUPPORTED_MEDIA_TYPE;
+    response
+}
+
+struct Unsent {
+    data: Bytes,
+    _charge: Charge,
+    _open: Option<TaskTrackerToken>,
+}
+
+impl AsRef<[u8]> for Unsent {
+    fn as_ref(&self) -> &[u8] {
+        &self.data
+    }
+}

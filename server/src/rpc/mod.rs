@@ -1,0 +1,22 @@
+//! The gRPC services. A call passes [`front`], which notes its deadline and caller and meters its
+//! bytes, and then reaches a method of tonic's generated trait in [`service`].
+
+mod call;
+pub(crate) mod codec;
+mod discovery;
+mod envelope;
+mod front;
+mod metered;
+mod report;
+mod service;
+mod status;
+mod stream;
+mod timeout;
+mod unary;
+
+#[allow(unreachable_pub, reason = "tonic generates public items")]
+mod generated {
+    include!(concat!(env!("OUT_DIR"), "/actorpool.v1.rs"));
+}
+
+pub(crate) use self::{call::Link, discovery::Health, front::Front};

@@ -1,0 +1,159 @@
+//! DispatchStream. The stream of replies is also what reads the requests, and it runs only while
+//! HTTP/2 wants more replies. So a caller that stops reading is soon not read either.
+
+mod open_jobs;
+mod replies;
+
+use std::{pin::Pin, sync::Arc};
+
+use bytes::Bytes;
+use futures_util::{StreamExt, stream::BoxStream};
+use tokio::time::Sleep;
+use tokio_util::sync::WaitForCancellationFutureOwned;
+use tonic::{Status, Streaming};
+
+use self::open_jobs::OpenJobs;
+use super::{
+    call::Call,
+    codec::Reply,
+    envelope::{Command, Commands},
+};
+use crate::{
+    clock::Moment,
+    failure::{Failure, Stage},
+    memory::Charge,
+    net::STREAM_WINDOW_BYTES,
+    replica::Replica,
+};
+
+/// The pool's lock is taken once for this many commands.
+const COMMANDS_PER_GROUP: usize = 128;
+
+/// The I/O thread turns to other calls after this many.
+const COMMANDS_PER_YIELD: usize = 1024;
+
+pub(super) fn serve(
+    replica: Arc<Replica>,
+    call: Call,
+    requests: Streaming<Bytes>,
+) -> Result<BoxStream<'static, Result<Reply, Status>>, Failure> {
+    // HTTP/2 buffers this much of a stream that is not being read.
+    call.charge.grow(STREAM_WINDOW_BYTES as usize)?;
+    let deadline = call.timeout.map(|timeout| (call.arrived + timeout).to_instant());
+    let session = Session {
+        requests: Some(requests),
+        message: None,
+        largest_message: 0,
+        commands_since_yield: 0,
+        retiring: Some(Box::pin(call.link.retiring.clone().cancelled_owned())),
+        deadline: deadline.map(|deadline| Box::pin(tokio::time::sleep_until(deadline))),
+        jobs: OpenJobs::new(replica, call),
+    };
+    let replies = futures_util::stream::try_unfold(Box::new(session), async |mut session| {
+        Ok(session.next_reply().await?.map(|reply| (reply, session)))
+    });
+    Ok(replies.boxed())
+}
+
+struct Session {
+    jobs: OpenJobs,
+    /// `None` once the caller has half-closed.
+    requests: Option<Streaming<Bytes>>,
+    message: Option<Message>,
+    largest_message: usize,
+    commands_since_yield: usize,
+    /// `None` once `closing` has been sent.
+    retiring: Option<Pin<Box<WaitForCancellationFutureOwned>>>,
+    deadline: Option<Pin<Box<Sleep>>>,
+}
+
+/// A request that has not been read to its end.
+struct Message {
+    commands: Commands,
+    arrived: Moment,
+    /// Covers it and its jobs, until the last of them has gone.
+    charge: Arc<Charge>,
+}
+
+impl Session {
+    async fn next_reply(&mut self) -> Result<Option<Reply>, Status> {
+        loop {
+            if let Some(reply) = self.jobs.take_replies() {
+                return Ok(Some(reply));
+            }
+            if self.commands_since_yield >= COMMANDS_PER_YIELD {
+                self.commands_since_yield = 0;
+                tokio::task::yield_now().await;
+            }
+            if let Some(message) = self.message.take() {
+                self.message = self.read_group(message)?;
+                continue;
+            }
+            // While draining, a caller that never half-closes must not hold the server up.
+            let draining = self.retiring.is_none() && self.jobs.replica.life.is_draining();
+            if self.jobs.is_empty() && (self.requests.is_none() || draining) {
+                return self
+                    .requests
+                    .take()
+                    .map_or(Ok(None), |_| Err(Failure::ShuttingDown.into()));
+            }
+
+            tokio::select! {
+                biased;
+                () = when(self.deadline.as_mut()) => {
+                    return Err(Failure::DeadlinePassed(Stage::Streaming).into());
+                }
+                () = when(self.retiring.as_mut()) => {
+                    self.retiring = None;
+                    return Ok(Some(replies::closing()));
+                }
+                () = self.jobs.progress() => {}
+                request = when(self.requests.as_mut().map(Streaming::message)) => match request? {
+                    Some(bytes) => self.message = Some(self.receive(bytes)),
+                    None => self.requests = None,
+                },
+            }
+        }
+    }
+
+    fn receive(&mut self, bytes: Bytes) -> Message {
+        let stream_charge = &self.jobs.call.charge;
+        // tonic keeps its buffer at the largest size that it has needed.
+        stream_charge.force(bytes.len().saturating_sub(self.largest_message));
+        self.largest_message = self.largest_message.max(bytes.len());
+        self.commands_since_yield += 1;
+        Message {
+            charge: Arc::new(stream_charge.split_off(bytes.len())),
+            commands: Commands::new(bytes),
+            arrived: Moment::now(),
+        }
+    }
+
+    /// Gives the message back if more of it remains.
+    fn read_group(&mut self, mut message: Message) -> Result<Option<Message>, Failure> {
+        let mut ended = false;
+        for _ in 0..COMMANDS_PER_GROUP {
+            self.commands_since_yield += 1;
+            match message.commands.next() {
+                Ok(Some(Command::Start(job))) => self.jobs.start(&job, &message),
+                Ok(Some(Command::Cancel(id))) => self.jobs.end(id, Failure::Cancelled),
+                Ok(Some(Command::Nothing)) => {}
+                Ok(None) => {
+                    ended = true;
+                    break;
+                }
+                Err(failure) => return Err(self.jobs.replica.count_unrouted(failure)),
+            }
+        }
+        self.jobs.submit();
+        Ok((!ended).then_some(message))
+    }
+}
+
+/// Never ready without a future.
+async fn when<F: Future>(future: Option<F>) -> F::Output {
+    match future {
+        Some(future) => future.await,
+        None => std::future::pending().await,
+    }
+}

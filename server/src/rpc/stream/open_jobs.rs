@@ -1,0 +1,227 @@
+//! The jobs of one stream that have no reply yet. Each gets exactly one.
+
+use std::{
+    collections::{VecDeque, hash_map::Entry},
+    future::poll_fn,
+    sync::Arc,
+    task::Poll,
+};
+
+use foldhash::HashMap;
+use futures_util::{StreamExt, future::BoxFuture, stream::FuturesUnordered};
+
+use super::{Message, replies::Replies};
+use crate::{
+    clock::{MICROSECOND, Moment},
+    failure::Failure,
+    jobs::{Binding, Inbox, Outcome, ReplyTo, Single},
+    pool::{Bell, LaneId, Shape, Task, Terms},
+    replica::Replica,
+    rpc::{call::Call, codec::Reply, envelope::StreamJob},
+    workers::Worker,
+};
+
+/// What a job holds apart from its input: its task, its records here and in the queue, and a
+/// small output.
+const JOB_OVERHEAD_BYTES: usize = 768;
+
+type Finished = Inbox<VecDeque<(u64, Outcome)>>;
+
+struct ToStream {
+    id: u64,
+    finished: Arc<Finished>,
+}
+
+impl ReplyTo for ToStream {
+    fn send(&self, outcome: Outcome) -> Bell {
+        self.finished.post(|finished| {
+            finished.push_back((self.id, outcome));
+            true
+        })
+    }
+}
+
+struct Open {
+    task: Arc<Task<Single<ToStream>>>,
+    key: u64,
+}
+
+impl Open {
+    fn worker(&self) -> &Worker {
+        &self.task.work.binding.worker
+    }
+}
+
+/// Dropping it cancels its jobs.
+pub(super) struct OpenJobs {
+    pub replica: Arc<Replica>,
+    pub call: Call,
+    by_id: HashMap<u64, Open>,
+    id_by_key: HashMap<(LaneId, u64), u64>,
+    unsubmitted: Vec<Arc<Task>>,
+    /// Jobs that wait for their worker or context.
+    unready: FuturesUnordered<BoxFuture<'static, (Arc<Task>, Result<(), Failure>)>>,
+    finished: Arc<Finished>,
+    /// Outcomes are encoded only as they can be sent, for until then they are paid for.
+    collected: VecDeque<(u64, Outcome)>,
+    replies: Replies,
+}
+
+impl OpenJobs {
+    pub(super) fn new(replica: Arc<Replica>, call: Call) -> Self {
+        Self {
+            finished: Arc::new(Inbox::new(VecDeque::new(), &call.link.courier)),
+            replica,
+            call,
+            by_id: HashMap::default(),
+            id_by_key: HashMap::default(),
+            unsubmitted: Vec::new(),
+            unready: FuturesUnordered::new(),
+            collected: VecDeque::new(),
+            replies: Replies::default(),
+        }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.by_id.is_empty()
+    }
+
+    /// The job reaches the pool with the next [`Self::submit`].
+    pub(super) fn start(&mut self, job: &StreamJob, message: &Message) {
+        let bytes = &message.commands.bytes;
+        let worker = match self.replica.catalog.find(&bytes[job.worker.clone()]) {
+            Ok(worker) => worker,
+            Err(failure) => {
+                return self.replies.push_failure(job.id, &self.replica.count_unrouted(failure));
+            }
+        };
+        let tally = worker.figures.accept();
+        let admitted = match self.by_id.entry(job.id) {
+            Entry::Occupied(_) => Err(Failure::BadInput(format!(
+                "id {} belongs to a job that has no reply yet",
+                job.id
+            ))),
+            Entry::Vacant(_) if self.replica.life.is_draining() => Err(Failure::ShuttingDown),
+            Entry::Vacant(slot) => (|| {
+                let context_id = &bytes[job.context_id.clone()];
+                let binding =
+                    Binding::by_id(worker, context_id, &self.replica.contexts, message.arrived)?;
+                let ready = binding.is_ready()?;
+                message.charge.grow(JOB_OVERHEAD_BYTES)?;
+                let task = new_task(job, message, binding, &self.call, &self.finished);
+                Ok((slot.insert(Open { task, key: job.key }).task.clone(), ready))
+            })(),
+        };
+        let (task, ready) = match admitted {
+            Ok(admitted) => admitted,
+            Err(failure) => {
+                tally.end(Err(&failure));
+                return self.replies.push_failure(job.id, &failure);
+            }
+        };
+        tally.hand_over();
+
+        if job.key != 0
+            && let Some(older) = self.id_by_key.insert((task.terms.lane, job.key), job.id)
+        {
+            self.end(older, Failure::Superseded);
+        }
+        if ready {
+            self.unsubmitted.push(task);
+        } else {
+            self.unready.push(Box::pin(async move {
+                let ready = task.work.binding.ready(task.terms.deadline).await;
+                (task as Arc<Task>, ready)
+            }));
+        }
+    }
+
+    pub(super) fn submit(&mut self) {
+        if !self.unsubmitted.is_empty() {
+            self.replica.pool.submit(self.unsubmitted.drain(..), Moment::now());
+            self.call.link.courier.rouse_after_burst();
+        }
+    }
+
+    /// Gives a job `failure` as its reply, unless it has finished.
+    pub(super) fn end(&self, id: u64, failure: Failure) {
+        if let Some(open) = self.by_id.get(&id) {
+            self.replica.pool.cancel(&*open.task, failure);
+        }
+    }
+
+    /// Waits until a job has finished.
+    pub(super) async fn progress(&mut self) {
+        poll_fn(|context| {
+            while let Poll::Ready(Some((task, ready))) = self.unready.poll_next_unpin(context) {
+                match ready {
+                    Ok(()) => self.unsubmitted.push(task),
+                    Err(failure) => self.replica.pool.cancel(&task, failure),
+                }
+            }
+            self.submit();
+            self.finished.poll(context, |finished| {
+                (!finished.is_empty()).then(|| std::mem::swap(finished, &mut self.collected))
+            })
+        })
+        .await;
+    }
+
+    /// The next message to send, if there is anything to say.
+    pub(super) fn take_replies(&mut self) -> Option<Reply> {
+        while !self.replies.has_full_message()
+            && let Some((id, outcome)) = self.collected.pop_front()
+        {
+            let open = self.by_id.remove(&id).expect("a job finishes once");
+            if open.key != 0
+                && let Entry::Occupied(latest) =
+                    self.id_by_key.entry((open.task.terms.lane, open.key))
+                && *latest.get() == id
+            {
+                latest.remove();
+            }
+            open.worker()
+                .figures
+                .take_over()
+                .end(outcome.as_ref().map(|output| Some(output.times)));
+            match outcome {
+                Ok(output) => self.replies.push_output(id, &output.field),
+                Err(failure) => self.replies.push_failure(id, &failure),
+            }
+        }
+        self.replies.take_message()
+    }
+}
+
+fn new_task(
+    job: &StreamJob,
+    message: &Message,
+    binding: Binding,
+    call: &Call,
+    finished: &Arc<Finished>,
+) -> Arc<Task<Single<ToStream>>> {
+    let timeout = (job.timeout_micros > 0).then(|| job.timeout_micros.saturating_mul(MICROSECOND));
+    let terms = Terms {
+        caller: call.caller.clone(),
+        lane: binding.worker.lane,
+        arrived: message.arrived,
+        deadline: message.arrived + binding.worker.limits.time_allowed(timeout),
+        shape: Shape::Single,
+        bytes: job.input.len() + JOB_OVERHEAD_BYTES,
+    };
+    let input = message.commands.bytes.slice(job.input.clone());
+    let reply_to = ToStream { id: job.id, finished: finished.clone() };
+    Task::new(terms, Single::new(binding, input, message.charge.clone(), reply_to))
+}
+
+impl Drop for OpenJobs {
+    fn drop(&mut self) {
+        // In order of arrival, in which the queue finds them quickest.
+        let mut open: Vec<_> = self.by_id.drain().collect();
+        open.sort_unstable_by_key(|(id, open)| (open.task.terms.deadline, *id));
+        for (_, open) in open {
+            self.replica.pool.cancel(&*open.task, Failure::Cancelled);
+            drop(open.worker().figures.take_over());
+        }
+    }
+}

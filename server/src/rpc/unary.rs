@@ -1,0 +1,193 @@
+//! Dispatch, ForkJoin and ShareContext.
+
+use std::{
+    future::poll_fn,
+    sync::Arc,
+    task::{Context, Poll},
+};
+
+use actorpool_proto::v1::{DispatchResponse, ForkJoinResponse, ShareContextResponse};
+use tonic::{Response, Status};
+
+use super::{call::Call, codec::Reply, envelope::Envelope};
+use crate::{
+    clock::{MICROSECOND, Moment},
+    failure::Failure,
+    jobs::{Batch, BatchReply, Binding, Inbox, Items, Output, Single, Times},
+    metrics::Tally,
+    pool::{Pool, Shape, Task, Terms, Work},
+    replica::Replica,
+    workers::Worker,
+};
+
+/// A partial batch leaves this much of its deadline to its work, so that the answer can still
+/// arrive.
+const DEFAULT_WORK_PERCENT: u32 = 80;
+
+/// A reply, and the times of its job if it ran one.
+type Outcome = Result<(Reply, Option<Times>), Failure>;
+
+/// A unary call that has found its worker.
+pub(super) struct Unary<'a> {
+    replica: &'a Replica,
+    worker: &'a Arc<Worker>,
+    call: Call,
+    request: Envelope,
+    deadline: Moment,
+    tally: Tally<'a>,
+}
+
+impl<'a> Unary<'a> {
+    pub(super) fn accept(
+        replica: &'a Replica,
+        call: Call,
+        request: Result<Envelope, Failure>,
+    ) -> Result<Self, Failure> {
+        let routed = request.and_then(|request| {
+            let name = call.typed.as_ref().map_or(request.worker(), |it| it.name.as_bytes());
+            Ok((replica.catalog.find(name)?, request))
+        });
+        let (worker, request) = routed.map_err(|failure| replica.count_unrouted(failure))?;
+        let deadline = call.arrived + worker.limits.time_allowed(call.timeout);
+        Ok(Self { replica, worker, call, request, deadline, tally: worker.figures.accept() })
+    }
+
+    pub(super) fn end(self, outcome: Outcome) -> Result<Response<Reply>, Status> {
+        self.tally.end(outcome.as_ref().map(|(_, times)| *times));
+        Ok(outcome?.0.into_unary_response())
+    }
+
+    pub(super) async fn dispatch(&mut self) -> Outcome {
+        let binding = self.bind().await?;
+        let context_id = self.inline_id(&binding);
+        let inbox = Inbox::new(None, &self.call.link.courier);
+        let job = Single::new(binding, self.request.input(), self.call.charge.clone(), inbox);
+        let Output { field, times, charge } = self
+            .run(Shape::Single, job, |job, context| job.reply_to.poll(context, Option::take))
+            .await?;
+        let rest = DispatchResponse {
+            output: None,
+            queue_micros: times.queued / MICROSECOND,
+            run_micros: times.ran / MICROSECOND,
+            context_id,
+        };
+        Ok((Reply::new([field], &rest, charge.map(Arc::new)), Some(times)))
+    }
+
+    pub(super) async fn fork_join(&mut self) -> Outcome {
+        self.request.check_item_count()?;
+        let spans = std::mem::take(&mut self.request.items);
+        let items = Items { request: self.request.bytes.clone(), spans };
+        self.tally.items = items.count();
+        self.call.charge.grow(size_of_val(&items.spans[..]))?;
+        let work_percent = match self.request.work_percent {
+            0 => DEFAULT_WORK_PERCENT,
+            percent @ 1..=100 => percent,
+            other => {
+                return Err(Failure::BadInput(format!("work_percent is {other}, not 1 to 100")));
+            }
+        };
+        let binding = self.bind().await?;
+        let context_id = self.inline_id(&binding);
+
+        let partial = self.request.allow_partial;
+        if partial {
+            let allowed = self.deadline - self.call.arrived;
+            self.deadline = self.call.arrived + allowed / 100 * u64::from(work_percent);
+        }
+        let max_slice =
+            if self.request.chunk_size == 0 { u32::MAX } else { self.request.chunk_size };
+        let BatchReply { results, times } = match items.count() {
+            0 => BatchReply::default(),
+            count => {
+                let Call { charge, link, .. } = &self.call;
+                let batch = Batch::new(binding, items, partial, charge.clone(), &link.courier);
+                let shape = Shape::Batch { items: count, max_slice, partial };
+                self.run(shape, batch, Batch::poll_reply).await?
+            }
+        };
+
+        results.failures().for_each(|(reason, count)| self.tally.items_failed(reason, count));
+        let (pieces, failures) = results.into_reply();
+        let rest = ForkJoinResponse {
+            results: Vec::new(),
+            failures: failures.collect(),
+            queue_micros: times.queued / MICROSECOND,
+            run_micros: times.ran / MICROSECOND,
+            context_id,
+        };
+        Ok((Reply::new(pieces, &rest, Some(self.call.charge.clone())), Some(times)))
+    }
+
+    pub(super) async fn share_context(&mut self) -> Outcome {
+        self.tally.items = 0;
+        let binding = self.bind().await?;
+        Ok((Reply::of(&ShareContextResponse { context_id: self.inline_id(&binding) }), None))
+    }
+
+    /// Finds or shares the context, and waits for it and for the worker.
+    async fn bind(&self) -> Result<Binding, Failure> {
+        let Replica { contexts, pool, .. } = self.replica;
+        let Call { charge, caller, arrived, .. } = &self.call;
+        let binding = match self.request.inline_context() {
+            Some(source) => {
+                let kind = self.worker.context_kind()?;
+                // Boxed, so that the usual call's future stays small.
+                let stored = Box::pin(contexts.share(kind, source, charge, caller, pool)).await;
+                Binding { worker: self.worker.clone(), context: Some(stored) }
+            }
+            None => Binding::by_id(self.worker, self.request.context_id(), contexts, *arrived)?,
+        };
+        if !binding.is_ready()? {
+            Box::pin(binding.ready(self.deadline)).await?;
+        }
+        Ok(binding)
+    }
+
+    fn inline_id(&self, binding: &Binding) -> String {
+        let inline = binding.context.as_ref().filter(|_| self.request.has_inline_context());
+        inline.map(|context| context.id.to_string()).unwrap_or_default()
+    }
+
+    async fn run<W: Work, T>(
+        &self,
+        shape: Shape,
+        work: W,
+        poll: impl Fn(&W, &Context) -> Poll<Result<T, Failure>>,
+    ) -> Result<T, Failure> {
+        let terms = Terms {
+            caller: self.call.caller.clone(),
+            lane: self.worker.lane,
+            arrived: self.call.arrived,
+            deadline: self.deadline,
+            shape,
+            bytes: self.call.charge.bytes(),
+        };
+        let task = Task::new(terms, work);
+        let pool = &self.replica.pool;
+        let mut cancel = CancelOnDrop { pool, task: Some(&*task) };
+        pool.submit([task.clone() as Arc<Task>], Moment::now());
+        self.call.link.courier.rouse_after_burst();
+
+        let outcome = poll_fn(|context| poll(&task.work, context)).await;
+        // A batch that ended early may have left items in the queue.
+        if matches!(shape, Shape::Single) || task.wants(0) {
+            cancel.task = None;
+        }
+        outcome
+    }
+}
+
+/// A caller that leaves shows only as a dropped future.
+struct CancelOnDrop<'a> {
+    pool: &'a Pool,
+    task: Option<&'a Task>,
+}
+
+impl Drop for CancelOnDrop<'_> {
+    fn drop(&mut self) {
+        if let Some(task) = self.task {
+            self.pool.cancel(task, Failure::Cancelled);
+        }
+    }
+}

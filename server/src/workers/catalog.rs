@@ -1,0 +1,179 @@
+//! Turns a registry into the workers of a server, or says what is wrong with it.
+
+use std::sync::Arc;
+
+use actorpool_worker::{
+    Registry,
+    erased::{ContextType, Registration},
+};
+use foldhash::HashMap;
+use opentelemetry::metrics::Meter;
+use prost_reflect::{DescriptorPool, MessageDescriptor};
+use tokio::sync::SetOnce;
+
+use super::{Limits, Scale, StartHook, Worker, descriptors, typed};
+use crate::{
+    Settings, StartError,
+    clock::nanos,
+    contexts::Kind,
+    failure::{Failure, quotable},
+    metrics::Figures,
+    pool::LaneId,
+};
+
+const MAX_NAME_BYTES: usize = 64;
+
+pub(crate) struct Catalog {
+    /// In order of name.
+    pub workers: Vec<Arc<Worker>>,
+    by_name: HashMap<Box<[u8]>, Arc<Worker>>,
+    /// What the pool counts separately: the workers, the context types, and last the start hooks.
+    pub lanes: Vec<Lane>,
+    /// Every message and service that reflection describes.
+    pub descriptors: DescriptorPool,
+}
+
+pub(crate) struct Lane {
+    pub name: String,
+    pub max_cores: usize,
+}
+
+impl Catalog {
+    pub(crate) fn new(
+        registry: Registry,
+        settings: &Settings,
+        meter: &Meter,
+    ) -> Result<(Self, Vec<StartHook>), StartError> {
+        let (mut registrations, descriptor_sets) = registry.into_parts();
+        registrations.sort_by_key(|registration| registration.name.to_ascii_lowercase());
+        check_names(&registrations, settings)?;
+
+        let mut catalog = Self {
+            workers: Vec::new(),
+            by_name: HashMap::default(),
+            lanes: Vec::new(),
+            descriptors: descriptors::merge(&descriptor_sets)?,
+        };
+        let mut hooks = Vec::new();
+        for registration in registrations {
+            let worker = Arc::new(catalog.describe(&registration, settings, meter)?);
+            typed::add_service(&mut catalog.descriptors, &worker)?;
+            catalog.by_name.insert(worker.name.as_bytes().into(), worker.clone());
+            catalog.workers.push(worker.clone());
+            hooks.push(StartHook::new(worker, registration.start, settings));
+        }
+        catalog.add_lane("(start hooks)".into(), None);
+        Ok((catalog, hooks))
+    }
+
+    pub(crate) fn start_lane(&self) -> LaneId {
+        self.lanes.len() - 1
+    }
+
+    #[inline]
+    pub(crate) fn find(&self, name: &[u8]) -> Result<&Arc<Worker>, Failure> {
+        self.by_name.get(name).ok_or_else(|| {
+            let names: Vec<_> = self.workers.iter().map(|worker| worker.name.as_str()).collect();
+            Failure::UnknownWorker { name: quotable(name), registered: names.join(", ") }
+        })
+    }
+
+    fn add_lane(&mut self, name: String, max_cores: Option<usize>) -> LaneId {
+        self.lanes.push(Lane { name, max_cores: max_cores.unwrap_or(usize::MAX) });
+        self.lanes.len() - 1
+    }
+
+    fn describe(
+        &mut self,
+        registration: &Registration,
+        settings: &Settings,
+        meter: &Meter,
+    ) -> Result<Worker, StartError> {
+        let Registration { name, description, input_type, output_type, context, .. } = registration;
+        let input = self.message(name, input_type)?;
+        self.message(name, output_type)?;
+        let own = settings.for_worker(name);
+        Ok(Worker {
+            name: name.clone(),
+            description: match *description {
+                "" => descriptors::comment(&input.parent_file(), input.path()),
+                text => text.into(),
+            },
+            input_type: input_type.clone(),
+            output_type: output_type.clone(),
+            context: (context.as_ref())
+                .map(|context| self.context_kind(name, context, settings))
+                .transpose()?,
+            lane: self.add_lane(name.clone(), own.max_cores),
+            limits: Limits {
+                default_deadline: nanos(own.default_deadline.unwrap_or(settings.default_deadline)),
+                max_deadline: nanos(settings.max_deadline),
+                message_bytes: settings.max_message_size,
+            },
+            input_scale: Scale::new(&input, settings.max_message_size),
+            figures: Figures::for_worker(name, meter),
+            started: SetOnce::new(),
+        })
+    }
+
+    fn context_kind(
+        &mut self,
+        worker: &str,
+        context: &ContextType,
+        settings: &Settings,
+    ) -> Result<Arc<Kind>, StartError> {
+        let mut known =
+            self.workers.iter().filter_map(|other| Some((other, other.context.as_ref()?)));
+        match known.find(|(_, kind)| kind.code.name == context.name) {
+            Some((_, kind)) if kind.code.id == context.id => Ok(kind.clone()),
+            Some((other, _)) => Err(StartError::Registry(format!(
+                "workers {} and {worker} take different context types that are both named {}",
+                other.name, context.name
+            ))),
+            None => Ok(Arc::new(Kind {
+                code: context.clone(),
+                source_scale: Scale::new(
+                    &self.message(worker, &context.source_type)?,
+                    settings.max_message_size,
+                ),
+                lane: self.add_lane(format!("(preparing {})", context.name), None),
+            })),
+        }
+    }
+
+    fn message(&self, worker: &str, name: &str) -> Result<MessageDescriptor, StartError> {
+        self.descriptors.get_message_by_name(name).ok_or_else(|| {
+            StartError::Registry(format!(
+                "worker {worker} uses the message {name}, which no descriptor describes; \
+                 pass its DESCRIPTORS to Registry::protos"
+            ))
+        })
+    }
+}
+
+/// Case does not tell names apart, because it does not in variables or in some file systems.
+fn check_names(sorted: &[Registration], settings: &Settings) -> Result<(), StartError> {
+    let names = || sorted.iter().map(|registration| registration.name.as_str());
+    let valid = |name: &str| {
+        name.len() <= MAX_NAME_BYTES
+            && name.starts_with(|first: char| first.is_ascii_alphabetic())
+            && name.chars().all(|character| character.is_ascii_alphanumeric() || character == '_')
+    };
+    if let Some(name) = names().find(|name| !valid(name)) {
+        return Err(StartError::Registry(format!(
+            "{name:?} is not a valid worker name: use a letter, then letters, digits and \
+             underscores, {MAX_NAME_BYTES} at most"
+        )));
+    }
+    if let Some((_, name)) = names().zip(names().skip(1)).find(|(a, b)| a.eq_ignore_ascii_case(b)) {
+        return Err(StartError::Registry(format!("two workers are named {name}")));
+    }
+    let registered = |key: &&String| names().any(|name| name.eq_ignore_ascii_case(key));
+    match settings.workers.keys().find(|key| !registered(key)) {
+        Some(key) => Err(StartError::Setting(format!(
+            "there are settings for a worker named {key:?}, but the registered ones are: {}",
+            names().collect::<Vec<_>>().join(", ")
+        ))),
+        None => Ok(()),
+    }
+}
