@@ -1,0 +1,126 @@
+//! The context that the grid workers share.
+
+mod bitmap;
+mod regions;
+mod source;
+mod walls;
+
+use actorpool_worker::{Context, Error, Job};
+
+use self::regions::Regions;
+pub(crate) use self::walls::{Lane, Walls};
+use crate::{Grid, Point, geometry::Cell};
+
+/// A [`Grid`] that has been checked and prepared for searches.
+pub struct Map {
+    width: u32,
+    height: u32,
+    pub(crate) costs: Costs,
+    pub(crate) walls: Walls,
+    regions: Regions,
+}
+
+/// What it costs to enter the open cells.
+pub(crate) enum Costs {
+    Uniform(u8),
+    Weighted { cells: Vec<u8>, least: u8 },
+}
+
+impl Map {
+    /// The largest width or height that is accepted.
+    pub const MAX_SIDE: u32 = 8192;
+
+    /// The number of columns.
+    pub fn width(&self) -> u32 {
+        self.width
+    }
+
+    /// The number of rows.
+    pub fn height(&self) -> u32 {
+        self.height
+    }
+
+    /// Checks a point of a worker's input.
+    ///
+    /// # Errors
+    /// Refuses one that is missing or off the map, naming `field` and the map's size.
+    pub fn locate(&self, field: &str, point: Option<Point>) -> Result<Point, Error> {
+        point.filter(|&point| self.contains(point)).ok_or_else(|| self.refuse(field, point))
+    }
+
+    /// The cost to enter a cell, or `None` for a wall or a point off the map.
+    pub fn cost(&self, point: Point) -> Option<u8> {
+        self.is_open(point).then(|| match &self.costs {
+            Costs::Uniform(cost) => *cost,
+            Costs::Weighted { cells, .. } => cells[self.index(Cell::new(point))],
+        })
+    }
+
+    /// Whether a path joins two points. It takes constant time.
+    pub fn connected(&self, a: Point, b: Point) -> bool {
+        let region = |point| self.regions.of(self.walls.rows(), Cell::new(point));
+        self.is_open(a) && self.is_open(b) && region(a) == region(b)
+    }
+
+    /// Where a cell is in [`Costs::Weighted`].
+    pub(crate) fn index(&self, cell: Cell) -> usize {
+        cell.y as usize * self.width as usize + cell.x as usize
+    }
+
+    fn contains(&self, point: Point) -> bool {
+        point.x < self.width && point.y < self.height
+    }
+
+    fn is_open(&self, point: Point) -> bool {
+        self.contains(point) && self.walls.is_open(Cell::new(point))
+    }
+
+    #[cold]
+    fn refuse(&self, field: &str, point: Option<Point>) -> Error {
+        let Self { width, height, .. } = self;
+        let fault = match point {
+            Some(Point { x, y }) => format!("({x}, {y}) is off the map"),
+            None => "is missing".into(),
+        };
+        Error::bad_input(format_args!(
+            "{field} {fault}; the map is {width} x {height}, \
+             so give x from 0 to {} and y from 0 to {}",
+            width - 1,
+            height - 1
+        ))
+    }
+}
+
+impl Context for Map {
+    const NAME: &'static str = "Map";
+    type Source = Grid;
+
+    fn prepare(grid: Grid, job: &Job) -> Result<Self, Error> {
+        let Grid { width, height, cells, .. } = source::into_cells(grid, job)?;
+        let walls = Walls::new(&cells, width as usize, job)?;
+        let regions = Regions::new(walls.rows(), job)?;
+        Ok(Self { width, height, costs: Costs::new(cells, job)?, walls, regions })
+    }
+
+    fn size(&self) -> usize {
+        let costs = match &self.costs {
+            Costs::Uniform(_) => 0,
+            Costs::Weighted { cells, .. } => cells.capacity(),
+        };
+        size_of::<Self>() + costs + self.walls.size() + self.regions.size()
+    }
+}
+
+impl Costs {
+    fn new(cells: Vec<u8>, job: &Job) -> Result<Self, Error> {
+        // Subtracting 1 wraps a wall round to the top, where it cannot be the minimum.
+        let (mut below_least, mut most) = (u8::MAX, 0);
+        for chunk in cells.chunks(1 << 16) {
+            job.checkpoint()?;
+            below_least = chunk.iter().fold(below_least, |min, cost| min.min(cost.wrapping_sub(1)));
+            most = chunk.iter().fold(most, |max, &cost| max.max(cost));
+        }
+        let least = below_least.wrapping_add(1);
+        Ok(if least == most { Self::Uniform(least) } else { Self::Weighted { cells, least } })
+    }
+}

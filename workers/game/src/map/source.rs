@@ -1,0 +1,96 @@
+//! Checks a [`Grid`] as a caller sent it.
+
+use actorpool_worker::{Error, Job};
+
+use crate::{Grid, Map};
+
+macro_rules! refuse {
+    ($($message:tt)*) => {
+        return Err(Error::bad_input(format_args!($($message)*)))
+    };
+}
+
+/// Returns the same map with its `width`, `height` and `cells` all set and in agreement.
+pub(super) fn into_cells(grid: Grid, job: &Job) -> Result<Grid, Error> {
+    match (grid.cells.is_empty(), grid.rows.is_empty()) {
+        (false, true) => check_cells(grid),
+        (true, false) => parse_rows(&grid, job),
+        (false, false) => refuse!("the grid has both cells and rows; give only one"),
+        (true, true) => refuse!("the grid has neither cells nor rows; give one"),
+    }
+}
+
+fn check_cells(grid: Grid) -> Result<Grid, Error> {
+    let (width, height) = (grid.width as usize, grid.height as usize);
+    check_side("width", width)?;
+    check_side("height", height)?;
+    let (given, needed) = (grid.cells.len(), width * height);
+    if given != needed {
+        refuse!("cells has {given} bytes, but width {width} x height {height} needs {needed}");
+    }
+    Ok(grid)
+}
+
+fn check_side(name: &str, side: usize) -> Result<(), Error> {
+    if !(1..=Map::MAX_SIDE as usize).contains(&side) {
+        refuse!("{name} is {side}; it must be from 1 to {}", Map::MAX_SIDE);
+    }
+    Ok(())
+}
+
+fn parse_rows(grid: &Grid, job: &Job) -> Result<Grid, Error> {
+    // Editors leave a byte order mark, carriage returns and blank lines at the end.
+    let row = |y: usize| {
+        let text = grid.rows[y].trim_end_matches('\r');
+        if y == 0 { text.trim_start_matches('\u{feff}') } else { text }
+    };
+    let Some(last) = (0..grid.rows.len()).rfind(|&y| !row(y).trim_ascii().is_empty()) else {
+        refuse!("rows are all blank");
+    };
+    let (width, height) = (row(0).chars().count(), last + 1);
+    for (field, stated, name, found) in [
+        ("width", grid.width, "the length of rows[0]", width),
+        ("height", grid.height, "the number of rows", height),
+    ] {
+        check_side(name, found)?;
+        if stated != 0 && stated as usize != found {
+            refuse!("{field} is {stated}, but {name} is {found}; correct it or leave it out");
+        }
+    }
+
+    job.reserve(width * height)?;
+    let mut cells = Vec::with_capacity(width * height);
+    for y in 0..height {
+        job.checkpoint()?;
+        let row = row(y);
+        if row.len() == width {
+            cells.extend(row.bytes().map(cost_of));
+        }
+        // A loop with no early exit is vectorized.
+        if row.len() != width || cells[y * width..].iter().copied().max() == Some(UNKNOWN) {
+            return Err(explain(row, y, width));
+        }
+    }
+    Ok(Grid { width: width as u32, height: height as u32, cells, rows: Vec::new() })
+}
+
+const UNKNOWN: u8 = u8::MAX;
+
+fn cost_of(symbol: u8) -> u8 {
+    let digit = if matches!(symbol, b'1'..=b'9') { symbol - b'0' } else { UNKNOWN };
+    let open = if symbol == b'.' { 1 } else { digit };
+    if symbol == b'#' { 0 } else { open }
+}
+
+#[cold]
+fn explain(row: &str, y: usize, width: usize) -> Error {
+    // All before the first unknown byte is ASCII, so its offset is also its column.
+    let unknown = row.bytes().take(width + 1).position(|symbol| cost_of(symbol) == UNKNOWN);
+    Error::bad_input(match unknown.and_then(|x| Some((x, row[x..].chars().next()?))) {
+        Some((x, symbol)) => format!(
+            "rows[{y}] has {symbol:?} at column {x}; \
+             use '#' for a wall, '.' or '1' to '9' for a cost"
+        ),
+        None => format!("rows[{y}] has {} cells, but rows[0] has {width}", row.chars().count()),
+    })
+}

@@ -1,0 +1,148 @@
+use actorpool_worker::{Error, Job};
+
+use super::bitmap::Bitmap;
+use crate::geometry::{Cell, Direction, Directions};
+
+/// The walls of a map, laid out once for each straight direction so that the cells ahead are
+/// always the next bits. One scan then serves all four, with no branch on the direction.
+pub(crate) struct Walls {
+    /// East, south, west and north.
+    views: [View; 4],
+}
+
+/// A bitmap in which the cell (x, y) is the bit `origin + x * per_x + y * per_y`.
+struct View {
+    bitmap: Bitmap,
+    origin: isize,
+    per_x: isize,
+    per_y: isize,
+}
+
+impl Walls {
+    pub(super) fn new(cells: &[u8], width: usize, job: &Job) -> Result<Self, Error> {
+        let rows = Bitmap::of_cells(cells, width, job)?;
+        let columns = rows.transposed(width, job)?;
+        let (east, south) = (View::along_x(rows), View::along_x(columns).with_axes_swapped());
+        let (west, north) = (east.reversed(job)?, south.reversed(job)?);
+        Ok(Self { views: [east, south, west, north] })
+    }
+
+    pub(super) fn rows(&self) -> &Bitmap {
+        &self.views[0].bitmap
+    }
+
+    pub(super) fn size(&self) -> usize {
+        self.views.iter().map(|view| view.bitmap.size()).sum()
+    }
+
+    pub(crate) fn is_open(&self, cell: Cell) -> bool {
+        self.lane(cell, Direction::EAST).is_open()
+    }
+
+    /// The directions in which the next cell is open.
+    #[inline(always)]
+    pub(crate) fn open_neighbours(&self, cell: Cell) -> Directions {
+        let lane = self.lane(cell, Direction::EAST);
+        let west = lane.bit - 1;
+        let [above, level, below] = lane.words(west).map(|word| word >> (west % 8) & 0b111);
+        CLOCKWISE[(above | level << 3 | below << 6) as usize]
+    }
+
+    /// What lies ahead of `cell` in a straight `direction`.
+    pub(crate) fn lane(&self, cell: Cell, direction: Direction) -> Lane<'_> {
+        let view = &self.views[direction.index() / 2];
+        let bit = view.origin + view.offset((cell.x, cell.y));
+        Lane { view, bytes: view.bitmap.bytes(), bit: bit as usize }
+    }
+}
+
+/// Turns the nine bits of a 3 x 3 square, row by row, into directions from its centre.
+static CLOCKWISE: [Directions; 512] = {
+    let mut table = [Directions(0); 512];
+    let mut i = 0;
+    while i < 512 * 8 {
+        let (square, direction) = (i / 8, Direction::new(i));
+        let (dx, dy) = direction.step();
+        table[square].0 |= ((square >> (4 + dx + 3 * dy) & 1) << direction.index()) as u8;
+        i += 1;
+    }
+    table
+};
+
+impl View {
+    fn along_x(bitmap: Bitmap) -> Self {
+        let (origin, per_y) = (bitmap.line(0).start as isize * 64, bitmap.stride() as isize * 64);
+        Self { bitmap, origin, per_x: 1, per_y }
+    }
+
+    fn with_axes_swapped(self) -> Self {
+        Self { per_x: self.per_y, per_y: self.per_x, ..self }
+    }
+
+    fn reversed(&self, job: &Job) -> Result<Self, Error> {
+        let last_bit = self.bitmap.size() as isize * 8 - 1;
+        let (origin, per_x, per_y) = (last_bit - self.origin, -self.per_x, -self.per_y);
+        Ok(Self { bitmap: self.bitmap.reversed(job)?, origin, per_x, per_y })
+    }
+
+    fn offset(&self, (x, y): (i16, i16)) -> isize {
+        isize::from(x) * self.per_x + isize::from(y) * self.per_y
+    }
+}
+
+/// A place on the map and a straight direction to look in.
+#[derive(Clone, Copy)]
+pub(crate) struct Lane<'a> {
+    view: &'a View,
+    bytes: &'a [u8],
+    bit: usize,
+}
+
+/// Where a straight run ends.
+#[derive(Clone, Copy)]
+pub(crate) struct Stop {
+    pub(crate) steps: i16,
+    /// The cell there is open and has just passed the end of a wall on one side. Otherwise it is
+    /// a wall.
+    pub(crate) is_corner: bool,
+}
+
+impl Lane<'_> {
+    /// Moves one step, and goes on looking the same way.
+    pub(crate) fn shift(&mut self, direction: Direction) {
+        self.bit = self.bit.wrapping_add_signed(self.view.offset(direction.step()));
+    }
+
+    pub(crate) fn is_open(&self) -> bool {
+        self.bytes[self.bit / 8] >> (self.bit % 8) & 1 == 1
+    }
+
+    /// Finds the first wall or corner ahead, 56 cells at a time.
+    #[inline(always)]
+    pub(crate) fn scan(&self) -> Stop {
+        let skip = self.bit % 8 + 1;
+        let mut passed = 0;
+        loop {
+            let [left, ahead, right] = self.words(self.bit + passed);
+            let corners = left & !(left << 1) | right & !(right << 1);
+            // The shift drops the cells up to this one, and the first bit, which lacks a neighbour.
+            let stops = (corners | !ahead) >> skip;
+            if stops != 0 {
+                let free = stops.trailing_zeros();
+                let is_corner = ahead >> skip >> free & 1 == 1;
+                return Stop { steps: passed as i16 + free as i16 + 1, is_corner };
+            }
+            passed += 56;
+        }
+    }
+
+    /// The word from the byte that holds `bit`, between those of the lines on either side.
+    #[inline(always)]
+    fn words(&self, bit: usize) -> [u64; 3] {
+        let line = self.view.bitmap.stride() * 64;
+        let word = |bit: usize| {
+            u64::from_le_bytes(self.bytes[bit / 8..bit / 8 + 8].try_into().expect("eight bytes"))
+        };
+        [word(bit - line), word(bit), word(bit + line)]
+    }
+}
