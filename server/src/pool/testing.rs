@@ -1,1 +1,32 @@
+//! Tasks and settings for the pool's own tests.
 
+use std::sync::Arc;
+
+use super::{Caller, Config, LaneId, LaneLimits, Shape, Terms};
+use crate::clock::{MILLISECOND, Moment, Nanos};
+
+/// Lane 0 may use every core, and lane 1 only one.
+pub(super) fn config(cores: usize) -> Config {
+    Config {
+        cores,
+        lanes: [cores, 1].map(|max_cores| LaneLimits { max_cores, max_stuck: 4 }).into(),
+        max_queued: 65_536,
+        max_queued_bytes: 1 << 30,
+        stuck_grace: MILLISECOND,
+        stack_size: 1 << 20,
+    }
+}
+
+pub(super) fn terms(caller: u64, lane: LaneId, items: u32, now: Moment, timeout: Nanos) -> Terms {
+    Terms {
+        caller: Arc::new(Caller { id: caller, name: "".into() }),
+        lane,
+        arrived: now,
+        deadline: now + timeout,
+        shape: match items {
+            1 => Shape::Single,
+            _ => Shape::Batch { items, max_slice: u32::MAX, partial: false },
+        },
+        bytes: 100,
+    }
+}

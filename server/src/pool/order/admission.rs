@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Class, Entry, FlowKey, Holding, Order, Place, SLICE, Share, State};
+use super::{Class, Entry, FlowKey, Holding, Line, Order, Place, Share, State};
 use crate::{
-    clock::{Moment, Nanos},
+    clock::Moment,
     failure::{Failure, Overload, Stage},
     pool::{Caller, LaneId, Shape, Task, Terms},
 };
@@ -31,12 +31,17 @@ impl Order {
             return self.ended.push((task, failure));
         }
 
-        // One task at a time gets a trial as short work, or a flow could never prove itself cheap.
-        let class = if self.flow(key).fresh == 0 { Class::Short } else { Class::of(hope) };
+        let flow = self.flow(key);
+        let line = match (flow.cost.is_known(), Class::of(hope), terms.shape) {
+            (true, Class::Short, _) => Line::Short,
+            _ if flow.fresh == 0 => Line::Trial,
+            (false, _, Shape::Single) => Line::Short,
+            _ => Line::Long,
+        };
         self.tickets += 1;
         let place = Place { deadline: terms.deadline, arrival: self.tickets };
         let items = 0..terms.shape.items();
-        self.enqueue(key, class, Entry { task, place, items, stride: 1, state: State::Fresh });
+        self.enqueue(key, line, Entry { task, place, items, stride: 1, state: State::Fresh });
     }
 
     pub(in crate::pool) fn check_lane(&self, lane: LaneId) -> Result<(), Failure> {
@@ -94,7 +99,8 @@ impl Order {
         let has = terms.deadline - now;
         // Estimates scatter: admitting up to the deadline itself halves the work that is on time.
         let allowed = has / 5 * 4;
-        let Some(needs) = self.predict(key, class, terms, allowed).filter(|&needs| needs > allowed)
+        let Some(needs) =
+            self.forecast(key, class, terms, allowed, now).filter(|&needs| needs > allowed)
         else {
             return Ok(());
         };
@@ -102,49 +108,6 @@ impl Order {
             self.edit(key, |flow| flow.cost.doubt());
         }
         Err(Failure::Overloaded(Overload::Backlog { needs, has }))
-    }
-
-    /// How long a newcomer would take to finish, or `None` if nothing is in its way.
-    fn predict(&self, key: FlowKey, class: Class, terms: &Terms, allowed: Nanos) -> Option<Nanos> {
-        let (share, flow) = (&self.shares[key.share], self.flow(key));
-        let cores = self.lanes[terms.lane].max_cores as f64;
-        let items = match terms.shape {
-            Shape::Batch { items, partial: false, .. } => f64::from(items),
-            _ => 1.0,
-        };
-        let mut own = flow.cost.floor() as f64 * items;
-        let alone = |cost: f64| cost / cores.min(items);
-        if alone(own) > allowed as f64 && flow.fresh == 0 {
-            // No backlog is to blame, and the caller may know that this input is a cheap one.
-            own = SLICE as f64;
-        }
-
-        let (mut ahead, mut other_class, mut queued_here) = (0.0, 0.0, 0.0);
-        for other in &share.flows {
-            // Work under a core cap of its own delays the newcomer no more than its cap allows.
-            let width = (self.lanes[other.lane].max_cores as f64 / cores).min(1.0);
-            let limit = if width < 1.0 { allowed as f64 * cores * width } else { f64::MAX };
-            let mean = other.cost.mean() as f64;
-            let mut before = other[class].items_before(terms.deadline) as f64 * mean;
-            if Class::of(other.cost.floor()) == Class::Long
-                && class == Class::Long
-                && other.last_started <= terms.deadline
-            {
-                // Long jobs that have begun are half done, on average.
-                before += other.started as f64 * mean / 2.0;
-            }
-            ahead += before.min(limit);
-            other_class += other[class.other()].items() as f64 * mean;
-            queued_here += other.backlog() as f64;
-        }
-
-        // The other class and each other caller get as much time as this one, while they last.
-        let mut total = ahead + own;
-        total += other_class.min(total);
-        let rivals = self.waiting.len() - usize::from(share.rank.is_some());
-        total += (self.backlog as f64 - queued_here).clamp(0.0, total * rivals as f64);
-        let wait = (total - own) / cores;
-        (wait >= 1.0).then(|| (wait + alone(own)) as Nanos)
     }
 
     /// While the queue is full, the caller that holds most loses its least urgent task.
@@ -177,14 +140,14 @@ impl Order {
 
     fn evict(&mut self, share: usize, failure: Failure) {
         let flows = self.shares[share].flows.iter().enumerate();
-        let (flow, class, (index, _)) = flows
+        let (flow, line, (index, _)) = flows
             .flat_map(|(index, flow)| {
-                Class::BOTH.map(|class| Some((index, class, flow[class].last_fresh()?)))
+                Line::ALL.map(|line| Some((index, line, flow[line].last_fresh()?)))
             })
             .flatten()
             .max_by_key(|&(.., (_, place))| place)
             .expect("the loser holds a task that has not begun");
-        let entry = self.dequeue(FlowKey { share, flow }, |flow| flow[class].remove(index));
+        let entry = self.dequeue(FlowKey { share, flow }, |flow| flow[line].remove(index));
         self.ended.push((entry.task, failure));
     }
 }

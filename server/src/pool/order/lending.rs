@@ -1,22 +1,24 @@
 //! When a long job lends its core.
 
-use super::{Class, Entry, Flow, Next, Order, SHORT, SLICE, Slice, State};
+use super::{Class, Entry, Flow, Next, Order, SHORT, SLICE, Share, Slice, State};
 use crate::{clock::Moment, pool::SeatId};
 
 /// Each paused job holds a thread and a scratch.
 const MAX_PAUSED_PER_CORE: usize = 12;
 
-/// A backlog of long jobs that all look as if they might be short must not use up the pauses.
-const MAX_STARTED_PER_FLOW_AND_CORE: usize = 4;
+/// A job that has run this many times as long as a paused one is taken to be the longer by far.
+const MUCH_LONGER: u64 = 16;
 
 impl Order {
     /// The slice's `current` item has run for longer than a slice should. Its other items go back
-    /// in line, and from now on it counts as long work.
+    /// in line.
     pub(in crate::pool) fn overrun(&mut self, slice: &mut Slice, current: u32, now: Moment) {
         self.bill(slice, now);
         self.hand_back(slice, current + 1);
         self.set_pace(slice, slice.attained, 1);
-        slice.class = Class::Long;
+        if Class::of(slice.attained) == Class::Long {
+            slice.class = Class::Long;
+        }
         slice.expected = None;
     }
 
@@ -35,7 +37,8 @@ impl Order {
         };
         self.paused += 1;
         let item = slice.items.end - 1;
-        self.enqueue(slice.key, Class::Long, slice.entry(item..item + 1, State::Paused(seat)));
+        let state = State::Paused { seat, attained: slice.attained };
+self.enqueue(slice.key, slice.class.into(), slice.entry(item..item + 1, state));
         Some(next)
     }
 
@@ -46,25 +49,20 @@ impl Order {
     }
 
     fn borrower(&mut self, lender: &Slice, now: Moment) -> Option<Next> {
-        if let Some(seat) = self.leaving.pop_front() {
+        if let Some(seat) = self.next_leaving() {
             return Some(Next::Resume(seat));
         }
         loop {
             let own = &self.shares[lender.key.share];
-            let (key, class) = self.pick(|flow, class, entry| {
-                let goes_first = if entry.task.terms.caller.id != own.caller.id {
-                    true
-                } else if class == Class::Short {
-                    own.class_due() == Class::Short
-                } else {
-                    entry.place < lender.place
-                };
-                goes_first && self.worth_a_switch(lender, flow, class, entry, now)
+            let (key, line) = self.pick(|flow, class, entry| {
+                let same_caller = entry.task.terms.caller.id == own.caller.id;
+                (!same_caller || goes_first(entry, class, lender, own))
+                    && self.worth_a_switch(lender, flow, class, entry, now)
             })?;
             if key.share != lender.key.share && self.shares[key.share].served >= own.served {
                 return None;
             }
-            if let Some(next) = self.take(key, class, now) {
+            if let Some(next) = self.take(key, line, now) {
                 return Some(next);
             }
         }
@@ -78,14 +76,24 @@ impl Order {
         entry: &Entry,
         now: Moment,
     ) -> bool {
-        let may_pause = matches!(entry.state, State::Paused(_))
-            || (self.paused < MAX_PAUSED_PER_CORE * self.cores
-                && flow.started <= MAX_STARTED_PER_FLOW_AND_CORE * self.cores);
+        let may_pause = matches!(entry.state, State::Paused { .. })
+            || self.paused < MAX_PAUSED_PER_CORE * self.cores;
         may_pause
             && match class {
                 // Jobs of about the same length gain nothing from interrupting each other.
                 Class::Short => lender.attained >= (2 * flow.cost.floor()).clamp(SLICE, SHORT),
                 Class::Long => now - lender.held_since >= SHORT,
             }
+    }
+}
+
+/// Whether `entry` of `class` goes before a job of its own caller that is running.
+fn goes_first(entry: &Entry, class: Class, lender: &Slice, caller: &Share) -> bool {
+    let earlier = entry.place < lender.place;
+    match (class, lender.class, entry.state) {
+        (Class::Short, Class::Long, _) => caller.class_due() == Class::Short,
+        (Class::Short, Class::Short, State::Fresh | State::Begun) => true,
+        (_, _, State::Paused { attained, .. }) => earlier || lender.attained / MUCH_LONGER > attained,
+        (Class::Long, ..) => earlier,
     }
 }

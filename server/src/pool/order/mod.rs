@@ -6,13 +6,15 @@
 
 mod admission;
 mod cost;
+mod forecast;
 mod lending;
 mod queue;
 mod removal;
 mod share;
-#[cfg(test)]
+#[cfg(all(test, not(feature = "model-check")))]
 mod simulation;
 mod slices;
+mod usage;
 
 use std::{
     collections::{BTreeSet, VecDeque},
@@ -26,9 +28,10 @@ use slab::Slab;
 pub(super) use self::slices::Progress;
 use self::{
     queue::{Entry, Place, State},
-    share::{Class, Flow, Holding, Rank, Share},
+    share::{Class, Flow, Holding, Line, Rank, Share},
+    usage::Usage,
 };
-use super::{CallerLoad, Config, LaneLimits, SeatId, Task};
+use super::{CallerLoad, Config, LaneId, LaneLimits, SeatId, Task};
 use crate::{
     clock::{MICROSECOND, MILLISECOND, Moment, Nanos},
     failure::Failure,
@@ -42,6 +45,9 @@ const SHORT: Nanos = 2 * MILLISECOND;
 
 /// Callers are re-sorted only after this much time, so a run of tiny jobs skips the sorting.
 const RANK_STEP: Nanos = 20 * MICROSECOND;
+
+/// A backlog of long jobs that all look as if they might be short must not use up the pauses.
+const MAX_STARTED_PER_FLOW_AND_CORE: usize = 4;
 
 pub(super) struct Order {
     cores: usize,
@@ -61,10 +67,11 @@ pub(super) struct Order {
     backlog: Nanos,
     running: usize,
     paused: usize,
+    usage: Usage,
     /// No waiting entry has an earlier deadline.
     next_expiry: Moment,
     /// Paused jobs that are no longer wanted. They go first, for they only have to unwind.
-    leaving: VecDeque<SeatId>,
+    leaving: VecDeque<(SeatId, LaneId)>,
     /// Entries that sit out until the next call of `expire`.
     benched: Vec<(FlowKey, Entry)>,
     /// Tasks that the order has given up on. Its owner tells them, outside its lock.
@@ -79,6 +86,12 @@ pub(crate) struct Lane {
     pub stuck: usize,
     /// The time for which it has held cores.
     pub busy: Nanos,
+}
+
+impl Lane {
+    fn has_room(&self) -> bool {
+        self.running < self.max_cores
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -132,6 +145,7 @@ impl Order {
             backlog: 0,
             running: 0,
             paused: 0,
+            usage: Usage::default(),
             next_expiry: Moment::NEVER,
             leaving: VecDeque::new(),
             benched: Vec::new(),
@@ -150,7 +164,7 @@ impl Order {
     /// How many more cores could be put to work, at most.
     pub(super) fn demand(&self) -> usize {
         let runnable = self.pick(|_, _, _| true).map_or(0, |_| self.items as usize);
-        runnable + self.leaving.len()
+        runnable + self.leaving.iter().filter(|&&(_, lane)| self.lanes[lane].has_room()).count()
     }
 
     /// The estimated cost of all waiting work, or `None` if the next has never been measured.
@@ -168,16 +182,18 @@ impl Order {
     }
 
     /// The queue whose first entry goes next, among those that `eligible` accepts.
-    fn pick(&self, eligible: impl Fn(&Flow, Class, &Entry) -> bool) -> Option<(FlowKey, Class)> {
+    #[inline]
+    fn pick(&self, eligible: impl Fn(&Flow, Class, &Entry) -> bool) -> Option<(FlowKey, Line)> {
         self.waiting.iter().find_map(|rank| {
             let share = &self.shares[rank.share];
             let due = share.class_due();
             [due, due.other()].into_iter().find_map(|class| {
-                let flow = share.earliest(class, |flow, class, entry| {
-                    let lane = &self.lanes[flow.lane];
-                    lane.running < lane.max_cores && eligible(flow, class, entry)
+                let (flow, line) = share.earliest(class, |flow, entry| {
+                    let may_start = matches!(entry.state, State::Paused { .. })
+                        || flow.started <= MAX_STARTED_PER_FLOW_AND_CORE * self.cores;
+                    self.lanes[flow.lane].has_room() && may_start && eligible(flow, class, entry)
                 })?;
-                Some((FlowKey { share: rank.share, flow }, class))
+                Some((FlowKey { share: rank.share, flow }, line))
             })
         })
     }
@@ -219,12 +235,12 @@ impl Order {
         }
     }
 
-    fn enqueue(&mut self, key: FlowKey, class: Class, entry: Entry) {
+    fn enqueue(&mut self, key: FlowKey, line: Line, entry: Entry) {
         self.next_expiry = self.next_expiry.min(entry.place.deadline);
         if entry.state == State::Fresh {
             self.count_fresh(key, &entry.task, 1);
         }
-        self.edit(key, |flow| flow[class].insert(entry));
+        self.edit(key, |flow| flow[line].insert(entry));
     }
 
     fn dequeue(&mut self, key: FlowKey, take: impl FnOnce(&mut Flow) -> Entry) -> Entry {

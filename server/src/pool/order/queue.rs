@@ -3,7 +3,7 @@
 use std::{collections::VecDeque, ops::Range, sync::Arc};
 
 use crate::{
-    clock::Moment,
+    clock::{Moment, Nanos},
     pool::{SeatId, Task},
 };
 
@@ -31,7 +31,7 @@ pub(super) enum State {
     /// The rest of a task that has had a slice.
     Begun,
     /// One item, half done on a thread that has lent its core.
-    Paused(SeatId),
+    Paused { seat: SeatId, attained: Nanos },
 }
 
 /// Sorted rather than a heap: deadlines arrive nearly in order, so inserting is cheap, and

@@ -1,7 +1,11 @@
 //! Work that leaves the line without running: cancelled, expired or benched.
 
-use super::{Class, Entry, FlowKey, Order, Slice, State};
-use crate::{clock::Moment, failure::Failure, pool::Task};
+use super::{Entry, FlowKey, Line, Order, Slice, State};
+use crate::{
+    clock::Moment,
+    failure::Failure,
+    pool::{SeatId, Task},
+};
 
 impl Order {
     /// Forgets a task that has ended.
@@ -37,14 +41,14 @@ impl Order {
 
     fn unbench(&mut self) {
         while let Some((key, entry)) = self.benched.pop() {
-            self.enqueue(key, Class::Long, entry);
+            self.enqueue(key, Line::Long, entry);
         }
     }
 
     fn remove_any(&mut self, key: FlowKey, task: &Task) -> Option<Entry> {
-        let find = |class| Some((class, self.flow(key)[class].find(task)?));
-        let (class, index) = Class::BOTH.into_iter().find_map(find)?;
-        Some(self.dequeue(key, |flow| flow[class].remove(index)))
+        let find = |line| Some((line, self.flow(key)[line].find(task)?));
+        let (line, index) = Line::ALL.into_iter().find_map(find)?;
+        Some(self.dequeue(key, |flow| flow[line].remove(index)))
     }
 
     fn end_until(&mut self, until: Moment, failure: impl Fn(&Entry) -> Failure) {
@@ -53,13 +57,13 @@ impl Order {
         for share in shares {
             for flow in 0..self.shares[share].flows.len() {
                 let key = FlowKey { share, flow };
-                for class in Class::BOTH {
-                    while let Some(front) = self.flow(key)[class].front() {
+                for line in Line::ALL {
+                    while let Some(front) = self.flow(key)[line].front() {
                         if front.place.deadline > until {
                             self.next_expiry = self.next_expiry.min(front.place.deadline);
                             break;
                         }
-                        let entry = self.dequeue(key, |flow| flow[class].remove(0));
+                        let entry = self.dequeue(key, |flow| flow[line].remove(0));
                         self.release(&entry);
                         let failure = failure(&entry);
                         self.ended.push((entry.task, failure));
@@ -70,8 +74,13 @@ impl Order {
     }
 
     fn release(&mut self, entry: &Entry) {
-        if let State::Paused(seat) = entry.state {
-            self.leaving.push_back(seat);
+        if let State::Paused { seat, .. } = entry.state {
+            self.leaving.push_back((seat, entry.task.terms.lane));
         }
+    }
+
+    pub(super) fn next_leaving(&mut self) -> Option<SeatId> {
+        let index = self.leaving.iter().position(|&(_, lane)| self.lanes[lane].has_room())?;
+        self.leaving.remove(index).map(|(seat, _)| seat)
     }
 }

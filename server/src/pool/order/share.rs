@@ -9,6 +9,7 @@ use super::{
     SHORT,
     cost::Cost,
     queue::{Entry, Queue},
+    usage::Usage,
 };
 use crate::{
     clock::{Moment, Nanos, SECOND},
@@ -37,13 +38,36 @@ impl Class {
     }
 }
 
+/// Which of a flow's queues an entry waits in.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Line {
+    Short,
+    Long,
+    /// One task that is not known to be short competes in both classes, or a flow that has been
+    /// slow could never prove itself cheap.
+    Trial,
+}
+
+impl Line {
+    pub(super) const ALL: [Self; 3] = [Self::Short, Self::Long, Self::Trial];
+}
+
+impl From<Class> for Line {
+    fn from(class: Class) -> Self {
+        match class {
+            Class::Short => Self::Short,
+            Class::Long => Self::Long,
+        }
+    }
+}
+
 /// One caller's single jobs, or its batches, on one lane. Estimates are kept per flow, so that one
 /// caller's slow jobs do not get another's refused.
 pub(super) struct Flow {
     pub lane: LaneId,
     pub batches: bool,
     pub cost: Cost,
-    queues: [Queue; 2],
+    queues: [Queue; 3],
     /// Tasks that have not begun.
     pub fresh: usize,
     /// Slices that are running or paused.
@@ -54,7 +78,14 @@ pub(super) struct Flow {
 
 impl Flow {
     pub(super) fn items(&self) -> u64 {
-        self[Class::Short].items() + self[Class::Long].items()
+        self.queues.iter().map(Queue::items).sum()
+    }
+
+    /// How many items would go before a newcomer of `class` with this deadline.
+    pub(super) fn items_before(&self, class: Class, deadline: Moment) -> u64 {
+        let on_trial =
+            if class == Class::Long { self[Line::Trial].items_before(deadline) } else { 0 };
+        self[class].items_before(deadline) + on_trial
     }
 
     pub(super) fn backlog(&self) -> Nanos {
@@ -62,17 +93,17 @@ impl Flow {
     }
 }
 
-impl Index<Class> for Flow {
+impl<L: Into<Line>> Index<L> for Flow {
     type Output = Queue;
 
-    fn index(&self, class: Class) -> &Queue {
-        &self.queues[class as usize]
+    fn index(&self, line: L) -> &Queue {
+        &self.queues[line.into() as usize]
     }
 }
 
-impl IndexMut<Class> for Flow {
-    fn index_mut(&mut self, class: Class) -> &mut Queue {
-        &mut self.queues[class as usize]
+impl<L: Into<Line>> IndexMut<L> for Flow {
+    fn index_mut(&mut self, line: L) -> &mut Queue {
+        &mut self.queues[line.into() as usize]
     }
 }
 
@@ -89,6 +120,8 @@ pub(super) struct Share {
     pub items: u64,
     /// The number and the bytes of its tasks that have not begun.
     pub queued: Holding,
+    /// By class.
+    pub usage: [Usage; 2],
     pub last_seen: Moment,
     recent: Nanos,
     recent_since: Moment,
@@ -120,6 +153,7 @@ impl Share {
             short_lead: 0,
             items: 0,
             queued: Holding::default(),
+            usage: Default::default(),
             last_seen: now,
             recent: 0,
             recent_since: now,
@@ -155,17 +189,25 @@ impl Share {
         if self.short_lead <= 0 { Class::Short } else { Class::Long }
     }
 
-    /// The flow whose first entry in `class` has the earliest deadline among the `eligible`.
+    /// The queue of `class` whose first entry has the earliest deadline among the `eligible`.
+    #[inline]
     pub(super) fn earliest(
         &self,
         class: Class,
-        eligible: impl Fn(&Flow, Class, &Entry) -> bool,
-    ) -> Option<usize> {
-        (self.flows.iter().enumerate())
-            .filter_map(|(index, flow)| Some((index, flow, flow[class].front()?)))
-            .filter(|(_, flow, entry)| eligible(flow, class, entry))
-            .min_by_key(|(_, _, entry)| entry.place)
-            .map(|(index, ..)| index)
+        eligible: impl Fn(&Flow, &Entry) -> bool,
+    ) -> Option<(usize, Line)> {
+        let mut best: Option<(&Entry, usize, Line)> = None;
+        for (index, flow) in self.flows.iter().enumerate() {
+            for line in [class.into(), Line::Trial] {
+                if let Some(entry) = flow[line].front()
+                    && best.is_none_or(|(best, ..)| entry.place < best.place)
+                    && eligible(flow, entry)
+                {
+                    best = Some((entry, index, line));
+                }
+            }
+        }
+        best.map(|(_, index, line)| (index, line))
     }
 
     pub(super) fn bill(&mut self, class: Class, time: Nanos, now: Moment) {
@@ -174,7 +216,8 @@ impl Share {
             Class::Long => (self.short_lead - time as i64).max(-MAX_LEAD),
             Class::Short => {
                 // Time that no long work wanted is not held against short work.
-                let contested = self.flows.iter().any(|flow| flow[Class::Long].items() > 0);
+                let contested =
+                    self.flows.iter().any(|flow| flow.items() > flow[Line::Short].items());
                 (self.short_lead + time as i64).min(if contested { MAX_LEAD } else { 0 })
             }
         };
@@ -182,6 +225,7 @@ impl Share {
             (self.recent, self.recent_since) = (self.recent_time(now), now);
         }
         self.recent += time;
+        self.usage[class as usize].add(time, now);
     }
 
     /// The time that it has had, halved for every ten seconds gone by.

@@ -1,6 +1,6 @@
 //! Handing out slices, and learning from those that come back.
 
-use super::{Class, Entry, FlowKey, Next, Order, SLICE, Slice, State};
+use super::{Class, Entry, FlowKey, Line, Next, Order, SLICE, Slice, State};
 use crate::{
     clock::{Moment, Nanos},
     failure::{Failure, Overload, Stage},
@@ -26,31 +26,31 @@ impl Order {
     /// What a free core should do.
     pub(in crate::pool) fn next(&mut self, now: Moment) -> Option<Next> {
         loop {
-            if let Some(seat) = self.leaving.pop_front() {
+            if let Some(seat) = self.next_leaving() {
                 return Some(Next::Resume(seat));
             }
-            let (key, class) = self.pick(|_, _, _| true)?;
-            if let Some(next) = self.take(key, class, now) {
+            let (key, line) = self.pick(|_, _, _| true)?;
+            if let Some(next) = self.take(key, line, now) {
                 return Some(next);
             }
         }
     }
 
     /// Takes the front of a queue, or discards it if it should not run after all.
-    pub(super) fn take(&mut self, key: FlowKey, class: Class, now: Moment) -> Option<Next> {
+    pub(super) fn take(&mut self, key: FlowKey, line: Line, now: Moment) -> Option<Next> {
         let flow = self.flow(key);
-        let front = flow[class].front()?;
-        if !matches!(front.state, State::Paused(_))
+        let front = flow[line].front()?;
+        if !matches!(front.state, State::Paused { .. })
             && let Err(failure) = self.worth_starting(key, front, now)
         {
-            let entry = self.dequeue(key, |flow| flow[class].remove(0));
+            let entry = self.dequeue(key, |flow| flow[line].remove(0));
             self.ended.extend(failure.map(|failure| (entry.task, failure)));
             return None;
         }
 
         let Entry { task, place, items, state, .. } =
-            self.dequeue(key, |flow| flow[class].take_slice());
-        if let State::Paused(seat) = state {
+            self.dequeue(key, |flow| flow[line].take_slice());
+        if let State::Paused { seat, .. } = state {
             return Some(Next::Resume(seat));
         }
         let flow = &mut self.shares[key.share].flows[key.flow];
@@ -63,7 +63,7 @@ impl Order {
             expected,
             key,
             place,
-            class,
+            class: if line == Line::Long { Class::Long } else { Class::Short },
             prepaid: 0,
             attained: 0,
             billed_until: now,
@@ -131,7 +131,11 @@ impl Order {
     /// Queues the slice's items from `first` on again.
     pub(super) fn hand_back(&mut self, slice: &mut Slice, first: u32) {
         if first < slice.items.end {
-            self.enqueue(slice.key, slice.class, slice.entry(first..slice.items.end, State::Begun));
+            self.enqueue(
+                slice.key,
+                slice.class.into(),
+                slice.entry(first..slice.items.end, State::Begun),
+            );
             slice.items.end = first;
         }
     }
@@ -142,13 +146,15 @@ impl Order {
         let Shape::Batch { items, max_slice, .. } = slice.task.terms.shape else { return };
         let fitting = (SLICE / each.max(1)) as u32;
         let stride = fitting.min(done.saturating_mul(MAX_GROWTH)).min(max_slice).max(1);
-        let left = each.saturating_mul((items - slice.items.end).into());
+        let class = Class::of(each.saturating_mul((items - slice.items.end).into()));
         self.edit(slice.key, |flow| {
-            while Class::of(left) == Class::Long
-                && let Some(index) = flow[Class::Short].find(&slice.task)
+            // Only ever towards Long: the tail of a long batch must not get in short work's way.
+            for from in [Line::Trial, Line::Short].into_iter().filter(|&line| line != class.into())
             {
-                let entry = flow[Class::Short].remove(index);
-                flow[Class::Long].insert(entry);
+                while let Some(index) = flow[from].find(&slice.task) {
+                    let entry = flow[from].remove(index);
+                    flow[class].insert(entry);
+                }
             }
             for class in Class::BOTH {
                 flow[class].at(slice.place).for_each(|entry| entry.stride = stride);
@@ -176,6 +182,8 @@ impl Order {
         slice.billed_until = slice.billed_until.max(now);
         slice.attained += time;
         self.lanes[slice.task.terms.lane].busy += time;
+
+        self.usage.add(time, now);
 
         let share = &mut self.shares[slice.key.share];
         share.served = (share.served + time).saturating_sub(std::mem::take(&mut slice.prepaid));

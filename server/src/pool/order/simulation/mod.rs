@@ -1,0 +1,277 @@
+//! The real order, in simulated time. Jobs cost what they are told to, and reach a checkpoint after
+//! every slice's worth of work.
+
+mod promises;
+
+use std::{
+    cmp::Reverse,
+    collections::BinaryHeap,
+    sync::{Arc, OnceLock},
+};
+
+use slab::Slab;
+
+use super::{Next, Order, Progress, SLICE, Slice};
+use crate::{
+    clock::{MICROSECOND, MILLISECOND, Moment, Nanos, SECOND},
+    failure::{Failure, Stage},
+    pool::{Bell, Config, Input, LaneId, SeatId, Task, Turn, Work, testing},
+};
+
+/// What handing a core to another thread costs.
+const SWITCH: Nanos = 10 * MICROSECOND;
+
+/// One caller's calls of one kind, arriving at random.
+#[derive(Clone, Copy)]
+struct Traffic {
+    caller: u64,
+    lane: LaneId,
+    /// The share of all cores that it asks for.
+    load: f64,
+    items: u32,
+    /// An item's cost lies between these, evenly over the logarithm.
+    cost: (Nanos, Nanos),
+    timeout: Nanos,
+}
+
+impl Traffic {
+    fn jobs(caller: u64, load: f64, cost: Nanos, timeout: Nanos) -> Self {
+        Self { caller, lane: 0, load, items: 1, cost: (cost, cost), timeout }
+    }
+
+    fn mean_cost(&self) -> f64 {
+        let (low, high) = (self.cost.0 as f64, self.cost.1 as f64);
+        let item = if low == high { low } else { (high - low) / (high / low).ln() };
+        item * f64::from(self.items)
+    }
+}
+
+/// What became of one [`Traffic`]'s calls.
+#[derive(Default, Debug)]
+struct Tally {
+    on_time: usize,
+    refused_at_once: usize,
+    lost_later: usize,
+    /// The share of all cores that went to calls that were on time.
+    useful: f64,
+    latencies: Vec<Nanos>,
+}
+
+impl Tally {
+    fn p99(&mut self) -> Nanos {
+        self.latencies.sort_unstable();
+        self.latencies[self.latencies.len() * 99 / 100]
+    }
+}
+
+/// The order never calls a task, so its number is all the work that it needs.
+struct Numbered([u8; 8]);
+
+impl Work for Numbered {
+    fn run(&self, _: &Turn) -> Bell {
+        unreachable!("the simulation runs no code")
+    }
+
+    fn fail(&self, _: Failure) -> Bell {
+        None
+    }
+
+    fn input(&self, _: u32) -> Input<'_> {
+        Input { context: None, bytes: &self.0 }
+    }
+}
+
+struct Call {
+    traffic: usize,
+    cost: Nanos,
+    items_left: u32,
+    ended: OnceLock<()>,
+}
+
+struct Thread {
+    slice: Slice,
+    /// What the slice's current item still needs, if it is longer than a slice.
+    item_left: Nanos,
+    progress: Progress,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Event {
+    Arrival(usize),
+    Checkpoint(SeatId),
+    SliceEnd(SeatId),
+    Round,
+}
+
+struct Simulation<'a> {
+    order: Order,
+    traffic: &'a [Traffic],
+    tallies: Vec<Tally>,
+    calls: Vec<Call>,
+    threads: Slab<Thread>,
+    events: BinaryHeap<Reverse<(Moment, Event)>>,
+    free_cores: usize,
+    now: Moment,
+    random: fastrand::Rng,
+}
+
+/// Offers the traffic for `time`, and runs until every call has ended.
+fn simulate(config: &Config, traffic: &[Traffic], time: Nanos) -> Vec<Tally> {
+    let mut simulation = Simulation {
+        order: Order::new(config),
+        traffic,
+        tallies: traffic.iter().map(|_| Tally::default()).collect(),
+        calls: Vec::new(),
+        threads: Slab::new(),
+        events: BinaryHeap::new(),
+        free_cores: config.cores,
+        now: Moment::default(),
+        random: fastrand::Rng::with_seed(7),
+    };
+    (0..traffic.len()).for_each(|index| simulation.after(0, Event::Arrival(index)));
+    simulation.after(0, Event::Round);
+    let end = Moment::default() + time;
+    while let Some(Reverse((now, event))) = simulation.events.pop() {
+        simulation.now = now;
+        simulation.handle(event, now < end);
+    }
+
+    let Simulation { order, calls, mut tallies, .. } = simulation;
+    assert!(calls.iter().all(|call| call.ended.get().is_some()), "a call has no outcome");
+    assert_eq!((order.queued.tasks, order.queued.bytes, order.backlog), (0, 0, 0));
+    assert!(order.is_idle() && order.waiting.is_empty());
+    let capacity = (time * config.cores as u64) as f64;
+    tallies.iter_mut().for_each(|tally| tally.useful /= capacity);
+    tallies
+}
+
+impl Simulation<'_> {
+    fn after(&mut self, time: Nanos, event: Event) {
+        self.events.push(Reverse((self.now + time, event)));
+    }
+
+    fn handle(&mut self, event: Event, offering: bool) {
+        match event {
+            Event::Arrival(index) if offering => self.arrive(index),
+            Event::Arrival(_) => {}
+            Event::Checkpoint(seat) => self.checkpoint(seat),
+            Event::SliceEnd(seat) => self.end_slice(seat, offering),
+            Event::Round => {
+                self.order.expire(self.now);
+                if offering || !self.order.is_idle() {
+                    self.after(MILLISECOND, Event::Round);
+                }
+            }
+        }
+        while self.free_cores > 0
+            && let Some(next) = self.order.next(self.now)
+        {
+            self.free_cores -= 1;
+            self.begin(next, 0);
+        }
+        for (task, _) in std::mem::take(&mut self.order.ended) {
+            self.fail(&task);
+        }
+        assert!(self.order.lanes.iter().all(|lane| lane.running <= lane.max_cores));
+        assert_eq!(self.order.running + self.free_cores, self.order.cores);
+    }
+
+    fn arrive(&mut self, index: usize) {
+        let traffic = self.traffic[index];
+        let (low, high) = traffic.cost;
+        let cost = (low as f64 * (high as f64 / low as f64).powf(self.random.f64())) as Nanos;
+        let number = Numbered((self.calls.len() as u64).to_le_bytes());
+        self.calls.push(Call {
+            traffic: index,
+            cost,
+            items_left: traffic.items,
+            ended: OnceLock::new(),
+        });
+        let terms =
+            testing::terms(traffic.caller, traffic.lane, traffic.items, self.now, traffic.timeout);
+        self.order.admit(Task::new(terms, number), self.now);
+
+        let mean_gap = traffic.mean_cost() / (traffic.load * self.order.cores as f64);
+        let gap = -(1.0 - self.random.f64()).ln() * mean_gap;
+        self.after(gap as Nanos, Event::Arrival(index));
+    }
+
+    fn call(&mut self, task: &Task) -> &mut Call {
+        &mut self.calls[u64::from_le_bytes(task.work.input(0).bytes.try_into().unwrap()) as usize]
+    }
+
+    fn fail(&mut self, task: &Arc<Task>) {
+        task.abandon_from(0);
+        let call = self.call(task);
+        if let (Ok(()), traffic) = (call.ended.set(()), call.traffic) {
+            let tally = &mut self.tallies[traffic];
+            let at_once = self.now == task.terms.arrived;
+            *if at_once { &mut tally.refused_at_once } else { &mut tally.lost_later } += 1;
+        }
+    }
+
+    fn begin(&mut self, next: Next, delay: Nanos) {
+        let slice = match next {
+            Next::Start(slice) => slice,
+            Next::Resume(seat) => {
+                self.order.resume(&mut self.threads[seat].slice, self.now);
+                return self.work_on(seat, SWITCH);
+            }
+        };
+        // Items are started until the slice's time is up.
+        let cost = self.call(&slice.task).cost;
+        let count = (SLICE.div_ceil(cost) as u32).min(slice.items.len() as u32);
+        let progress = Progress { next: slice.items.start + count, stopped: false, benched: false };
+        let item_left = cost * Nanos::from(count);
+        let seat = self.threads.insert(Thread { slice, item_left, progress });
+        match count {
+            1 => self.work_on(seat, delay),
+            _ => self.after(delay + item_left, Event::SliceEnd(seat)),
+        }
+    }
+
+    fn work_on(&mut self, seat: SeatId, delay: Nanos) {
+        let thread = &mut self.threads[seat];
+        thread.progress.stopped = self.now >= thread.slice.task.terms.deadline;
+        let step = if thread.progress.stopped { 0 } else { thread.item_left.min(SLICE) };
+        thread.item_left -= step;
+        let ends = thread.progress.stopped || thread.item_left == 0;
+        self.after(
+            delay + step,
+            if ends { Event::SliceEnd(seat) } else { Event::Checkpoint(seat) },
+        );
+    }
+
+    fn checkpoint(&mut self, seat: SeatId) {
+        let Thread { slice, progress, .. } = &mut self.threads[seat];
+        self.order.overrun(slice, progress.next - 1, self.now);
+        match self.order.lend(slice, seat, self.now) {
+            Some(next) => self.begin(next, SWITCH),
+            None => self.work_on(seat, 0),
+        }
+    }
+
+    fn end_slice(&mut self, seat: SeatId, offering: bool) {
+        let Thread { slice, progress, .. } = self.threads.remove(seat);
+        let (task, done) = (slice.task.clone(), progress.next - slice.items.start);
+        self.order.finish(slice, progress, self.now);
+        self.free_cores += 1;
+        if progress.stopped || self.now > task.terms.deadline {
+            return self.order.ended.push((task, Failure::DeadlinePassed(Stage::Running)));
+        }
+        let latency = self.now - task.terms.arrived;
+        let call = self.call(&task);
+        call.items_left -= done;
+        if call.items_left == 0 && call.ended.set(()).is_ok() {
+            let (cost, traffic) = (call.cost, call.traffic);
+            let tally = &mut self.tallies[traffic];
+            tally.on_time += 1;
+            tally.latencies.push(latency);
+            if offering {
+                tally.useful += (cost * Nanos::from(task.terms.shape.items())) as f64;
+            }
+        }
+    }
+}
+
+const NO_DEADLINE: Nanos = 10 * SECOND;

@@ -1,0 +1,58 @@
+//! Runs actorpool and tonic with rayon side by side, as separate processes on loopback.
+//!
+//! `cargo bench --bench service -- [WORKLOAD...]` runs some of the workloads, and `ROUNDS` sets how
+//! many rounds each gets. It reads `/proc`, and so needs Linux.
+
+mod client;
+mod latency;
+mod load;
+mod overhead;
+mod overload;
+mod process;
+mod report;
+mod spread;
+
+use futures_util::{FutureExt, future::LocalBoxFuture};
+
+use self::report::Bench;
+
+// A light generator leaves the cores to the servers.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+type Workload = fn(&mut Bench) -> LocalBoxFuture<'_, ()>;
+
+const WORKLOADS: &[(&str, Workload)] = &[
+    ("dispatch", |bench| overhead::dispatch(bench).boxed_local()),
+    ("fork-join", |bench| overhead::fork_join(bench).boxed_local()),
+    ("round-trip", |bench| overhead::round_trip(bench).boxed_local()),
+    ("scaling", |bench| spread::scaling(bench).boxed_local()),
+    ("uneven", |bench| spread::uneven(bench).boxed_local()),
+    ("beside-batches", |bench| latency::beside_batches(bench).boxed_local()),
+    ("beside-long-jobs", |bench| latency::beside_long_jobs(bench).boxed_local()),
+    ("overload", |bench| overload::three_times_capacity(bench).boxed_local()),
+    ("mixed", |bench| overload::mixed_costs(bench).boxed_local()),
+    ("flood", |bench| overload::flood(bench).boxed_local()),
+    ("idle", |bench| overhead::idle(bench).boxed_local()),
+];
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() {
+    let chosen: Vec<_> = std::env::args().skip(1).filter(|name| !name.starts_with('-')).collect();
+    let names: Vec<_> = WORKLOADS.iter().map(|(name, _)| *name).collect();
+    assert!(chosen.iter().all(|name| names.contains(&&**name)), "the workloads are {names:?}");
+
+    let mut bench = Bench {
+        rounds: std::env::var("ROUNDS")
+            .map_or(5, |rounds| rounds.parse().expect("ROUNDS is a number")),
+        cores: std::thread::available_parallelism().unwrap().get(),
+        missed: 0,
+    };
+    bench.print_heading();
+    for (name, workload) in WORKLOADS {
+        if chosen.is_empty() || chosen.iter().any(|chosen| chosen == name) {
+            workload(&mut bench).await;
+        }
+    }
+    println!("\ntargets missed: {}", bench.missed);
+}

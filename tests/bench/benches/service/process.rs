@@ -1,0 +1,80 @@
+//! The servers under test, each a process of its own.
+
+use std::{
+    fs,
+    io::{BufRead, BufReader},
+    net::SocketAddr,
+    process::{Child, Command, Stdio},
+    time::Duration,
+};
+
+use nix::{time::clock_getcpuclockid, unistd::Pid};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Contender {
+    Actorpool,
+    Rayon,
+}
+
+pub(crate) struct Server {
+    child: Child,
+    pub address: SocketAddr,
+}
+
+impl Server {
+    /// With its default settings, unless `cores` is given.
+    pub(crate) fn start(contender: Contender, cores: Option<usize>) -> Self {
+        let (program, cores_variable) = match contender {
+            Contender::Actorpool => {
+                (env!("CARGO_BIN_EXE_bench-actorpool"), "ACTORPOOL_PARALLELISM")
+            }
+            Contender::Rayon => (env!("CARGO_BIN_EXE_bench-rayon"), "RAYON_NUM_THREADS"),
+        };
+        let mut child = Command::new(program)
+            .env("ACTORPOOL_LISTEN", "127.0.0.1:0")
+            .env("ACTORPOOL_ADMIN_LISTEN", "127.0.0.1:0")
+            .env("ACTORPOOL_DIAGNOSTICS", "true")
+            .env("RUST_LOG", "info")
+            .envs(cores.map(|cores| (cores_variable, cores.to_string())))
+            .stderr(Stdio::piped())
+            .spawn()
+            .expect("cargo has built the server");
+        let mut log = BufReader::new(child.stderr.take().unwrap()).lines().map_while(Result::ok);
+        let address = log
+            .find_map(|line| line.split_once("listening on ")?.1.split_once(';')?.0.parse().ok())
+            .expect("the server logs its address");
+        std::thread::spawn(move || {
+            log.filter(|line| !line.contains(" INFO ")).for_each(|line| eprintln!("{line}"));
+        });
+        Self { child, address }
+    }
+
+    pub(crate) fn cpu_time(&self) -> Duration {
+        let clock = clock_getcpuclockid(Pid::from_raw(self.child.id() as i32)).unwrap();
+        clock.now().unwrap().into()
+    }
+
+    /// The CPU time of actorpool's living pool threads.
+    pub(crate) fn pool_cpu_time(&self) -> Duration {
+        let threads = fs::read_dir(format!("/proc/{}/task", self.child.id())).unwrap().flatten();
+        let time = |thread: fs::DirEntry| {
+            let read = |file| fs::read_to_string(thread.path().join(file)).ok();
+            let nanos = read("schedstat")?.split(' ').next()?.parse().ok()?;
+            (read("comm")? == "pool\n").then(|| Duration::from_nanos(nanos))
+        };
+        threads.filter_map(time).sum()
+    }
+
+    pub(crate) fn resident_mib(&self) -> f64 {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
+        let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
+        line.trim().trim_end_matches(" kB").parse::<f64>().unwrap() / 1024.0
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}

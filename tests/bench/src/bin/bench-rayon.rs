@@ -1,0 +1,55 @@
+//! What a careful team writes today: tonic's stock server, typed messages, rayon, and the system
+//! allocator. It does not link the `actorpool` crate, which would bring mimalloc with it.
+
+use actorpool_bench::{
+    ProbeBatch, ProbeJob, ProbeOutput, ProbeResults,
+    probe_server::{Probe, ProbeServer},
+};
+use actorpool_diagnostics::probe;
+use actorpool_worker::{Error, Job};
+use rayon::prelude::*;
+use tonic::{Request, Response, Status, transport::server::TcpIncoming};
+
+struct Baseline;
+
+#[tonic::async_trait]
+impl Probe for Baseline {
+    async fn dispatch(&self, request: Request<ProbeJob>) -> Result<Response<ProbeOutput>, Status> {
+        let input = request.into_inner().input.unwrap_or_default();
+        on_rayon(|| Ok(ProbeOutput { output: Some(probe(input, &Job::unlimited())?) })).await
+    }
+
+    async fn fork_join(
+        &self,
+        request: Request<ProbeBatch>,
+    ) -> Result<Response<ProbeResults>, Status> {
+        let items = request.into_inner().items.into_par_iter();
+        on_rayon(|| {
+            let results =
+                items.map(|item| probe(item, &Job::unlimited())).collect::<Result<_, _>>();
+            Ok(ProbeResults { results: results? })
+        })
+        .await
+    }
+}
+
+async fn on_rayon<T: Send + 'static>(
+    job: impl FnOnce() -> Result<T, Error> + Send + 'static,
+) -> Result<Response<T>, Status> {
+    let (sender, receiver) = tokio::sync::oneshot::channel();
+    rayon::spawn_fifo(move || {
+        if !sender.is_closed() {
+            let _ = sender.send(job());
+        }
+    });
+    let result = receiver.await.map_err(|_| Status::internal("the job was dropped"))?;
+    result.map(Response::new).map_err(|error| Status::unknown(error.to_string()))
+}
+
+#[tokio::main]
+async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let incoming = TcpIncoming::bind(([127, 0, 0, 1], 0).into())?.with_nodelay(Some(true));
+    eprintln!("listening on {};", incoming.local_addr()?);
+    let service = ProbeServer::new(Baseline).max_decoding_message_size(64 << 20);
+    Ok(tonic::transport::Server::builder().serve_with_incoming(service, incoming).await?)
+}
