@@ -7,7 +7,7 @@ use clap::Parser;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::{EnvFilter, filter::LevelFilter};
 
-use crate::{Server, Settings, StartError, failure::printable, pool, throttle::Throttle};
+use crate::{Server, Settings, StartError, failure::printable, jobs::in_worker_code, throttle::Throttle};
 
 /// Serves compute jobs over gRPC. ACTORPOOL_* variables override the settings in the file.
 #[derive(Parser)]
@@ -83,7 +83,7 @@ fn set_up_logs() {
     // A worker's panic may quote its input, and a batch may hold a million that panic.
     let (usual, throttle) = (std::panic::take_hook(), Throttle::default());
     std::panic::set_hook(Box::new(move |panic| {
-        if std::thread::current().name() != Some(pool::THREAD_NAME) {
+        if !in_worker_code() {
             usual(panic);
         } else if throttle.allows() {
             tracing::error!("{}", printable(panic, 1024));

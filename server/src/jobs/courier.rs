@@ -9,7 +9,7 @@ use std::{
 
 use parking_lot::Mutex;
 
-use crate::pool::{Bell, Pool};
+use crate::pool::Bell;
 
 #[derive(Default)]
 pub(crate) struct Courier {
@@ -26,26 +26,22 @@ struct Bag {
 }
 
 impl Courier {
-    /// Runs on the I/O thread for as long as that lives.
-    pub(crate) async fn run(&self, pool: &Pool) {
-        let mut arrivals = Vec::new();
+    /// Delivers outcomes until a burst of jobs has been submitted, for which the caller must then
+    /// rouse the pool. Outcomes that come before the next call wait for it, and ring no bell.
+    pub(crate) async fn until_submitted(&self) {
         poll_fn(|context| {
             let mut bag = self.bag.lock();
-            bag.courier.get_or_insert_with(|| context.waker().clone());
-            std::mem::swap(&mut bag.arrivals, &mut arrivals);
+            let arrivals = std::mem::take(&mut bag.arrivals);
             let submitted = std::mem::take(&mut bag.submitted);
+            bag.courier = (!submitted).then(|| context.waker().clone());
             drop(bag);
-            if submitted {
-                pool.rouse();
-            }
-            arrivals.drain(..).for_each(Waker::wake);
-            Poll::Pending
+            arrivals.into_iter().for_each(Waker::wake);
+            if submitted { Poll::Ready(()) } else { Poll::Pending }
         })
-        .await
+        .await;
     }
 
-    /// Rouses the pool once the calls that arrived together with this one have submitted too.
-    /// Tasks on an I/O thread run in the order in which they were woken.
+    /// Has the pool roused once the calls that arrived together with this one have submitted too.
     pub(crate) fn rouse_after_burst(&self) {
         let mut bag = self.bag.lock();
         if !std::mem::replace(&mut bag.submitted, true)

@@ -53,8 +53,18 @@ impl Host for TurnHost<'_> {
     }
 }
 
+thread_local!(static IN_WORKER_CODE: Cell<bool> = const { Cell::new(false) });
+
 /// Runs a worker's code. What it was changing when it panicked is dropped, never used again.
 #[inline]
 pub(crate) fn catch_panic<T>(code: impl FnOnce() -> T) -> Result<T, Failure> {
-    catch_unwind(AssertUnwindSafe(code)).map_err(|payload| Failure::from_panic(&*payload))
+    IN_WORKER_CODE.set(true);
+    let result = catch_unwind(AssertUnwindSafe(code));
+    IN_WORKER_CODE.set(false);
+    result.map_err(|payload| Failure::from_panic(&*payload))
+}
+
+/// Whether a panic on this thread would be caught by [`catch_panic`].
+pub(crate) fn in_worker_code() -> bool {
+    IN_WORKER_CODE.get()
 }

@@ -12,7 +12,7 @@ pub(crate) use self::{
     batch::{Batch, BatchReply, Items},
     binding::Binding,
     courier::{Courier, Inbox},
-    host::{TurnHost, catch_panic},
+    host::{TurnHost, catch_panic, in_worker_code},
     runner::Times,
     single::{Outcome, Output, ReplyTo, Single},
 };

@@ -1,17 +1,17 @@
 //! The threads that serve connections. Each has a runtime of its own and keeps its connections, so
 //! a call never moves between them.
 
-use std::{io, net::SocketAddr, sync::Arc, thread::JoinHandle};
+use std::{io, net::SocketAddr, sync::Arc};
 
 use tokio::{
     net::{TcpListener, TcpStream},
-    runtime::{Builder, Handle, RuntimeMetrics},
+    runtime::RuntimeMetrics,
 };
-use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tokio_util::sync::CancellationToken;
 
-use super::{accept, connection};
+use super::{accept, connection, driver::IoThread};
 use crate::{
-    jobs::Courier,
+    
     replica::Replica,
     rpc::{Front, Link},
     throttle::Throttle,
@@ -26,13 +26,6 @@ pub(crate) struct IoThreads {
     stop: CancellationToken,
     replica: Arc<Replica>,
     front: Arc<Front>,
-}
-
-struct IoThread {
-    runtime: Handle,
-    courier: Arc<Courier>,
-    connections: TaskTracker,
-    thread: JoinHandle<()>,
 }
 
 impl IoThreads {
@@ -92,23 +85,9 @@ impl IoThreads {
     }
 }
 
-impl IoThread {
-    fn start(replica: Arc<Replica>, stop: CancellationToken) -> io::Result<Self> {
-        let runtime = Builder::new_current_thread().enable_all().build()?;
-        let (handle, courier) = (runtime.handle().clone(), Arc::new(Courier::default()));
-        let carrier = courier.clone();
-        runtime.spawn(async move { carrier.run(&replica.pool).await });
-        let builder = std::thread::Builder::new().name("io".into());
-        let thread = builder.spawn(move || runtime.block_on(stop.cancelled()))?;
-        Ok(Self { runtime: handle, courier, connections: TaskTracker::new(), thread })
-    }
-}
-
 impl Drop for IoThreads {
     fn drop(&mut self) {
         self.stop.cancel();
-        for thread in self.threads.drain(..) {
-            let _ = thread.thread.join();
-        }
+        self.threads.iter().for_each(IoThread::wait_until_stopped);
     }
 }

@@ -4,6 +4,7 @@
 
 pub(crate) mod admin;
 mod connection;
+mod driver;
 mod io_threads;
 
 use std::{net::SocketAddr, time::Duration};

@@ -9,16 +9,17 @@ use super::{
     order::{Next, Order, Progress, Slice},
     priority::ThreadId,
     sync::{AtomicU32, thread::Thread},
-    watchdog::{Suspects, Watch},
+    visitor::{Relief, Visits},
+watchdog::{Suspects, Watch},
 };
 use crate::{
     clock::{MICROSECOND, Moment, Nanos},
     failure::Failure,
 };
 
-/// About what it takes a sleeping thread to get going. Less work than this is done sooner by a
-/// thread that is already awake.
-const WAKE_TIME: Nanos = 50 * MICROSECOND;
+/// About what it takes to wake a sleeping thread and to be woken by it in turn. Less work than this
+/// is done sooner by a thread that is already awake.
+pub(super) const WAKE_TIME: Nanos = 100 * MICROSECOND;
 
 /// Outcomes wait for the next job's only if it is expected to take no longer than this.
 const TINY_JOB: Nanos = 5 * MICROSECOND;
@@ -36,6 +37,8 @@ pub(super) struct Seat {
     pub thread: Option<(Thread, ThreadId)>,
     /// How long it has run since it was told to stop.
     pub overdue: Option<Nanos>,
+    /// `None` for the pool's own threads.
+    pub visits: Option<Visits>,
 }
 
 /// Written for every item, so it has a cache line to itself.
@@ -43,8 +46,9 @@ pub(super) struct Seat {
 pub(super) struct Cursor(pub AtomicU32);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Role {
-    Idle,
+pub(super) enum Role { Idle,
+/// A visitor between visits.
+Away,
     /// Holds a core, and is about to look for work.
     Roused,
     /// Holds a core.
@@ -73,7 +77,7 @@ pub(super) struct Effects {
     pub ended: Vec<(Arc<Task>, Failure)>,
     pub bells: Vec<Waker>,
     pub unpark: Vec<Thread>,
-    pub spawn: Vec<SeatId>,
+    pub spawn: Vec<SeatId>,pub reliefs: Vec<Relief>,
 }
 
 impl Effects {
@@ -81,7 +85,7 @@ impl Effects {
         self.ended.is_empty()
             && self.bells.is_empty()
             && self.unpark.is_empty()
-            && self.spawn.is_empty()
+            && self.spawn.is_empty() && self.reliefs.is_empty()
     }
 }
 
@@ -116,12 +120,15 @@ impl Crew {
         }
     }
 
-    pub(super) fn add_idle_seat(&mut self) -> SeatId {
+    pub(super) fn add_seat(&mut self, role: Role, visits: Option<Visits>) -> SeatId {
         let cursor = Arc::new(Cursor(AtomicU32::new(0)));
-        let seat = Seat { role: Role::Idle, slice: None, cursor, thread: None, overdue: None };
-        let id = self.seats.insert(seat);
-        self.idle.push(id);
-        id
+        self.seats.insert(Seat { role, slice: None, cursor, thread: None, overdue: None, visits })
+    }
+
+    pub(super) fn add_idle_seat(&mut self) -> SeatId {
+        let seat = self.add_seat(Role::Idle, None);
+        self.idle.push(seat);
+        seat
     }
 
     pub(super) fn admit(&mut self, task: Arc<Task>, now: Moment) {
@@ -186,11 +193,10 @@ impl Crew {
     pub(super) fn look_for_work(&mut self, seat: SeatId, now: Moment, effects: &mut Effects) {
         // Seeing no work and giving up the core happen under one hold of the lock. Otherwise a
         // submitter could come in between, count on this thread, and wake nobody.
-        match self.order.next(now) {
+        match self.may_stay(seat, now).then(|| self.order.next(now)).flatten() {
             Some(Next::Start(slice)) => self.seats[seat].assign(slice),
             next => {
-                self.seats[seat].role = Role::Idle;
-                self.idle.push(seat);
+                if self.seats[seat].visits.is_some() { self.seats[seat].role = Role::Away; } else { self.seats[seat].role = Role::Idle; self.idle.push(seat); }
                 match next {
                     Some(next) => self.pass_core(next, now, effects),
                     None => self.free_cores += 1,
@@ -215,8 +221,7 @@ impl Crew {
         if self.seats[seat].role != Role::Running {
             return;
         }
-        self.ring_bells(effects);
-        self.order.overrun(self.seats[seat].slice_mut(), current, now);
+        self.ring_bells(effects); self.seats[seat].relieve_if_overdue(now, effects); self.order.overrun(self.seats[seat].slice_mut(), current, now);
         let free_before = self.free_cores;
         self.rouse(Urgency::High, effects);
         if self.free_cores == free_before
@@ -261,10 +266,10 @@ impl Crew {
         effects.bells.append(&mut self.bells);
     }
 
-    /// Whether there are more threads than cores, not counting those written off.
+    /// Whether the pool has more threads of its own than cores, not counting those written off.
     pub(super) fn has_spare_threads(&self) -> bool {
-        let stuck: usize = self.order.lanes.iter().map(|lane| lane.stuck).sum();
-        self.seats.len() - stuck > self.cores
+        let counts = |seat: &Seat| seat.visits.is_none() && !matches!(seat.role, Role::WrittenOff { .. });
+        self.seats.iter().filter(|(_, seat)| counts(seat)).count() > self.cores
     }
 
     pub(super) fn remove(&mut self, seat: SeatId) {
@@ -288,9 +293,7 @@ impl Crew {
         for (_, seat) in &self.seats {
             let task = seat.slice.as_ref().map(|slice| slice.task.clone());
             self.order.ended.extend(task.map(|task| (task, Failure::ShuttingDown)));
-            effects.unpark.extend(seat.thread.as_ref().map(|(thread, _)| thread.clone()));
-        }
-        self.ring_bells(effects);
+            if seat.role == Role::Idle { effects.unpark.extend(seat.thread.as_ref().map(|(thread, _)| thread.clone())); } } self.ring_bells(effects);
         self.rouse(Urgency::High, effects);
         self.watch.note_activity(effects);
     }

@@ -3,6 +3,7 @@
 //! - [`order`] decides who runs next, and is a plain data structure.
 //! - [`crew`] gives cores to threads. A thread runs only while it holds one.
 //! - [`threads`] is the loop that those threads run, and [`turn`] one slice of it.
+//! - [`visitor`] lets an I/O thread borrow a core for work that is not worth a wake-up.
 //! - [`watchdog`] answers at deadlines and writes off threads that do not come back.
 //!
 //! All of them share one lock, which is never held while a task's code runs.
@@ -19,6 +20,7 @@ mod task;
 mod testing;
 mod threads;
 mod turn;
+mod visitor;
 mod watchdog;
 
 use std::{io, sync::Arc};
@@ -30,7 +32,7 @@ use self::{
 pub(crate) use self::{
     snapshot::{CallerLoad, Snapshot, Standing},
     task::{Bell, Caller, Input, LaneId, Shape, Task, Terms, Work},
-    threads::THREAD_NAME,
+    threads::abort_on_panic,
     turn::Turn,
 };
 use crate::{
@@ -86,7 +88,7 @@ impl Pool {
     /// Queues tasks, or fails them at once. Each gets an outcome by its deadline.
     ///
     /// Waking a thread costs more than a tiny job, so tiny jobs wake nobody: call [`Self::rouse`]
-    /// when the burst of them is over.
+    /// or visit when the burst of them is over.
     pub(crate) fn submit(&self, tasks: impl IntoIterator<Item = Arc<Task>>, now: Moment) {
         self.shared.with_crew(|crew, effects| {
             for task in tasks {
@@ -153,7 +155,8 @@ impl Shared {
     }
 
     fn apply(self: &Arc<Self>, effects: Effects) {
-        for (task, failure) in effects.ended {
+        effects.reliefs.into_iter().for_each(|relief| relief());
+for (task, failure) in effects.ended {
             task.end(failure);
         }
         effects.bells.into_iter().for_each(std::task::Waker::wake);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{
     Caller, LaneId,
     crew::{Crew, Role},
-    order::Lane,
+    order::Lane,visitor::Visits,
 };
 use crate::clock::{Moment, Nanos};
 
@@ -59,14 +59,14 @@ impl Crew {
             let standing = match seat.role {
                 Role::Paused => Standing::Paused,
                 Role::WrittenOff { since } => Standing::Stuck { time: now - since },
-                Role::Idle | Role::Roused | Role::Running => Standing::Running,
+                Role::Idle | Role::Away | Role::Roused | Role::Running => Standing::Running,
             };
             let (caller, age) = (terms.caller.clone(), now - terms.arrived);
             Some(StartedJob { lane: terms.lane, caller, age, standing })
         });
         Snapshot {
             queued: self.order.queued(),
-            threads: self.seats.len(),
+            threads: self.seats.iter().filter(|(_, seat)| seat.visits.as_ref().is_none_or(Visits::is_relieved)).count(),
             lanes: self.order.lanes.clone(),
             callers: self.order.callers(now).collect(),
             started: started.collect(),

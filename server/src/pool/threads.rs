@@ -4,14 +4,14 @@ use std::{io, ops::Range, sync::Arc, time::Duration};
 
 use super::{
     Shared, Task, Turn,
-    crew::{Crew, Effects, Role, SeatId},
+    visitor::Relieved, crew::{Crew, Cursor, Effects, Role, SeatId},
     priority,
     sync::{self, thread},
     watchdog::Suspects,
 };
 use crate::clock::{Moment, nanos};
 
-pub(crate) const THREAD_NAME: &str = "pool";
+
 
 /// How long a thread beyond the parallelism stays around for the next loan of a core.
 const SPARE_LINGER: Duration = Duration::from_secs(1);
@@ -23,22 +23,18 @@ pub(super) struct Assignment {
     pub began: Moment,
 }
 
-enum Step {
-    Run(Assignment),
-    Park,
-    Linger,
-    Exit,
-}
+pub(super) enum Step { Run(Assignment), Look, Park, Linger, Leave(Result<(), Relieved>), }
 
 pub(super) fn spawn(shared: &Arc<Shared>, seat: SeatId) -> io::Result<()> {
     let builder =
-        thread::Builder::new().name(THREAD_NAME.into()).stack_size(shared.config.stack_size);
+        thread::Builder::new().name("pool".into()).stack_size(shared.config.stack_size);
     let shared = shared.clone();
-    builder.spawn(move || abort_on_panic(|| serve(&shared, seat))).map(drop)
+    let serve = move || _ = follow(&shared, seat, &take_seat(&shared, seat), Step::Look);
+builder.spawn(|| abort_on_panic(serve)).map(drop)
 }
 
 /// A worker's panic is a result. The scheduler's leaves its books wrong, and is fatal.
-pub(super) fn abort_on_panic(scheduler: impl FnOnce()) {
+pub(crate) fn abort_on_panic(scheduler: impl FnOnce()) {
     struct Guard;
     impl Drop for Guard {
         fn drop(&mut self) {
@@ -51,22 +47,25 @@ pub(super) fn abort_on_panic(scheduler: impl FnOnce()) {
     scheduler();
 }
 
-fn serve(shared: &Arc<Shared>, seat: SeatId) {
-    let cursor = {
-        let record = &mut shared.crew.lock().seats[seat];
-        record.thread = Some((thread::current(), priority::ThreadId::current()));
-        record.cursor.clone()
-    };
+/// Tells the pool which thread sits at `seat`.
+pub(super) fn take_seat(shared: &Shared, seat: SeatId) -> Arc<Cursor> {
+    let record = &mut shared.crew.lock().seats[seat];
+    record.thread = Some((thread::current(), priority::ThreadId::current()));
+    record.cursor.clone()
+}
+
+/// Takes steps until the thread exits or, if it is a visitor, leaves.
+pub(super) fn follow(shared: &Arc<Shared>, seat: SeatId, cursor: &Cursor, mut step: Step) -> Result<(), Relieved> {
     let wake_up = |may_retire| {
         let now = sync::now();
         shared.with_crew(|crew, effects| next_step(crew, seat, may_retire, now, effects))
     };
 
-    let mut step = wake_up(false);
+    
     loop {
         step = match step {
             Step::Run(assignment) => {
-                let turn = Turn::new(shared, seat, &cursor, &assignment);
+                let turn = Turn::new(shared, seat, cursor, &assignment);
                 let bell = assignment.task.work.run(&turn);
                 let (progress, now) = turn.end();
                 shared.with_crew(|crew, effects| {
@@ -74,7 +73,8 @@ fn serve(shared: &Arc<Shared>, seat: SeatId) {
                     next_step(crew, seat, false, now, effects)
                 })
             }
-            Step::Park => {
+            Step::Look => wake_up(false),
+Step::Park => {
                 thread::park();
                 wake_up(false)
             }
@@ -83,12 +83,12 @@ fn serve(shared: &Arc<Shared>, seat: SeatId) {
                 thread::park_timeout(SPARE_LINGER);
                 wake_up(sync::now() >= until)
             }
-            Step::Exit => return,
+            Step::Leave(how) => return how,
         };
     }
 }
 
-fn next_step(
+pub(super) fn next_step(
     crew: &mut Crew,
     seat: SeatId,
     may_retire: bool,
@@ -113,6 +113,12 @@ fn next_step(
         return Step::Run(Assignment { task, items, suspects: crew.suspects.clone(), began: now });
     }
     crew.ring_bells(effects);
-    crew.remove(seat);
-    Step::Exit
+    Step::Leave(match &crew.seats[seat].visits {
+        Some(visits) if visits.is_relieved() => Err(Relieved),
+        Some(_) => Ok(()),
+        None => {
+            crew.remove(seat);
+            Ok(())
+        }
+    })
 }

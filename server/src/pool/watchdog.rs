@@ -69,8 +69,11 @@ impl Crew {
         self.watch.last_round = now;
         self.order.expire(now);
 
-        let (mut new_suspects, mut lost) = (false, Vec::new());
+        
+
+let (mut new_suspects, mut lost) = (false, Vec::new());
         for (id, seat) in &mut self.seats {
+seat.relieve_if_overdue(now, effects);
             let Some(slice) = seat.slice.as_ref().filter(|_| seat.role == Role::Running) else {
                 continue;
             };

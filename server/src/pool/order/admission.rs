@@ -33,9 +33,9 @@ impl Order {
 
         let flow = self.flow(key);
         let line = match (flow.cost.is_known(), Class::of(hope), terms.shape) {
-            (true, Class::Short, _) => Line::Short,
+            (true, Class::Short, _) | (false, _, Shape::Single) => Line::Short,
             _ if flow.fresh == 0 => Line::Trial,
-            (false, _, Shape::Single) => Line::Short,
+            
             _ => Line::Long,
         };
         self.tickets += 1;

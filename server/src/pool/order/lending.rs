@@ -38,7 +38,7 @@ impl Order {
         self.paused += 1;
         let item = slice.items.end - 1;
         let state = State::Paused { seat, attained: slice.attained };
-self.enqueue(slice.key, slice.class.into(), slice.entry(item..item + 1, state));
+        self.enqueue(slice.key, slice.class.into(), slice.entry(item..item + 1, state));
         Some(next)
     }
 
@@ -93,7 +93,9 @@ fn goes_first(entry: &Entry, class: Class, lender: &Slice, caller: &Share) -> bo
     match (class, lender.class, entry.state) {
         (Class::Short, Class::Long, _) => caller.class_due() == Class::Short,
         (Class::Short, Class::Short, State::Fresh | State::Begun) => true,
-        (_, _, State::Paused { attained, .. }) => earlier || lender.attained / MUCH_LONGER > attained,
+        (_, _, State::Paused { attained, .. }) => {
+            earlier || lender.attained / MUCH_LONGER > attained
+        }
         (Class::Long, ..) => earlier,
     }
 }
