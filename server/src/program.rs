@@ -7,7 +7,9 @@ use clap::Parser;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::{EnvFilter, filter::LevelFilter};
 
-use crate::{Server, Settings, StartError, failure::printable, jobs::in_worker_code, throttle::Throttle};
+use crate::{
+    Server, Settings, StartError, failure::printable, jobs::in_worker_code, throttle::Throttle,
+};
 
 /// Serves compute jobs over gRPC. ACTORPOOL_* variables override the settings in the file.
 #[derive(Parser)]

@@ -14,5 +14,5 @@ pub(crate) use self::{
     courier::{Courier, Inbox},
     host::{TurnHost, catch_panic, in_worker_code},
     runner::Times,
-    single::{Outcome, Output, ReplyTo, Single},
+    single::{Origin, Outcome, Output, ReplyTo, Single},
 };

@@ -1,7 +1,7 @@
 //! One job.
 
 use std::{
-    ops::ControlFlow,
+    ops::{ControlFlow, Range},
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering::Relaxed},
@@ -29,40 +29,57 @@ pub(crate) struct Output {
     pub charge: Option<Charge>,
 }
 
-/// Where a job's one outcome goes.
+/// Where the one outcome of the job with this `id` goes.
 pub(crate) trait ReplyTo: Send + Sync + 'static {
-    fn send(&self, outcome: Outcome) -> Bell;
+    fn send(&self, id: u64, outcome: Outcome) -> Bell;
 }
 
 impl ReplyTo for Inbox<Option<Outcome>> {
-    fn send(&self, outcome: Outcome) -> Bell {
+    fn send(&self, _: u64, outcome: Outcome) -> Bell {
         self.post(|slot| slot.replace(outcome).is_none())
     }
 }
 
-pub(crate) struct Single<R> {
+/// What neighbouring jobs of one request have in common. The jobs own it, and with it their
+/// memory, since they may outlive their call.
+pub(crate) struct Origin<R> {
     pub binding: Binding,
-    input: Bytes,
-    /// The job owns its memory, since it may outlive its call.
-    charge: Arc<Charge>,
-    answered: AtomicBool,
+    pub request: Bytes,
+    pub charge: Arc<Charge>,
     pub reply_to: R,
 }
 
+pub(crate) struct Single<R> {
+    pub origin: Arc<Origin<R>>,
+    id: u64,
+    /// Where its input lies in the request.
+    input: Range<usize>,
+    answered: AtomicBool,
+}
+
 impl<R: ReplyTo> Single<R> {
-    pub(crate) fn new(binding: Binding, input: Bytes, charge: Arc<Charge>, reply_to: R) -> Self {
-        Self { binding, input, charge, answered: AtomicBool::new(false), reply_to }
+    pub(crate) fn new(origin: Arc<Origin<R>>, id: u64, input: Range<usize>) -> Self {
+        Self { origin, id, input, answered: AtomicBool::new(false) }
     }
 
+    fn input_bytes(&self) -> &[u8] {
+        &self.origin.request[self.input.clone()]
+    }
+
+    #[inline]
     fn answer(&self, outcome: Outcome) -> Bell {
-        if self.answered.swap(true, Relaxed) { None } else { self.reply_to.send(outcome) }
+        if self.answered.swap(true, Relaxed) {
+            return None;
+        }
+        self.origin.reply_to.send(self.id, outcome)
     }
 
+    #[inline]
     fn output(&self, field: Vec<u8>, turn: &Turn) -> Outcome {
         let mut charge = None;
         if field.len() > PREPAID_OUTPUT_BYTES {
-            self.binding.worker.limits.check_reply(field.len())?;
-            charge.insert(self.charge.sibling()).grow(field.len())?;
+            self.origin.binding.worker.limits.check_reply(field.len())?;
+            charge.insert(self.origin.charge.sibling()).grow(field.len())?;
         }
         let queued = turn.began() - turn.task().terms.arrived;
         Ok(Output { field, times: Times { queued, ran: turn.run_time() }, charge })
@@ -71,17 +88,13 @@ impl<R: ReplyTo> Single<R> {
 
 impl<R: ReplyTo> Work for Single<R> {
     fn run(&self, turn: &Turn) -> Bell {
+        let Origin { binding, charge, .. } = &*self.origin;
         let (mut field, mut result) = (Vec::with_capacity(64), None);
-        self.binding.run(
-            turn,
-            &self.charge,
-            |_| &self.input,
-            &mut field,
-            |item_result, _| {
-                result = Some(item_result);
-                ControlFlow::Break(())
-            },
-        );
+        let input = |_| self.input_bytes();
+        binding.run(turn, charge, input, &mut field, |item_result, _| {
+            result = Some(item_result);
+            ControlFlow::Break(())
+        });
         self.answer(result?.and_then(|()| self.output(field, turn)))
     }
 
@@ -90,6 +103,6 @@ impl<R: ReplyTo> Work for Single<R> {
     }
 
     fn input(&self, _: u32) -> Input<'_> {
-        self.binding.input(&self.input)
+        self.origin.binding.input(self.input_bytes())
     }
 }

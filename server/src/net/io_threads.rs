@@ -11,7 +11,6 @@ use tokio_util::sync::CancellationToken;
 
 use super::{accept, connection, driver::IoThread};
 use crate::{
-    
     replica::Replica,
     rpc::{Front, Link},
     throttle::Throttle,

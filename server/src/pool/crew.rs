@@ -1,6 +1,9 @@
 //! Which thread holds which core. Everything here runs under the pool's lock.
 
-use std::{sync::Arc, task::Waker};
+use std::{
+    sync::{Arc, atomic::Ordering::Relaxed},
+    task::Waker,
+};
 
 use slab::Slab;
 
@@ -8,9 +11,9 @@ use super::{
     Bell, Config, Task,
     order::{Next, Order, Progress, Slice},
     priority::ThreadId,
-    sync::{AtomicU32, thread::Thread},
+    sync::{AtomicBool, AtomicU32, thread::Thread},
     visitor::{Relief, Visits},
-watchdog::{Suspects, Watch},
+    watchdog::{Suspects, Watch},
 };
 use crate::{
     clock::{MICROSECOND, Moment, Nanos},
@@ -31,7 +34,7 @@ pub(super) struct Seat {
     pub role: Role,
     /// What it is running, while it is `Running`, `Paused` or `WrittenOff`.
     pub slice: Option<Slice>,
-    /// The item of the slice that it is on.
+
     pub cursor: Arc<Cursor>,
     /// `None` until the thread has started.
     pub thread: Option<(Thread, ThreadId)>,
@@ -43,12 +46,19 @@ pub(super) struct Seat {
 
 /// Written for every item, so it has a cache line to itself.
 #[repr(align(128))]
-pub(super) struct Cursor(pub AtomicU32);
+#[derive(Default)]
+pub(super) struct Cursor {
+    /// The item of its slice that the thread is on.
+    pub item: AtomicU32,
+    /// The watchdog has seen that the slice's time is up.
+    pub time_is_up: AtomicBool,
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Role { Idle,
-/// A visitor between visits.
-Away,
+pub(super) enum Role {
+    Idle,
+    /// A visitor between visits.
+    Away,
     /// Holds a core, and is about to look for work.
     Roused,
     /// Holds a core.
@@ -77,7 +87,8 @@ pub(super) struct Effects {
     pub ended: Vec<(Arc<Task>, Failure)>,
     pub bells: Vec<Waker>,
     pub unpark: Vec<Thread>,
-    pub spawn: Vec<SeatId>,pub reliefs: Vec<Relief>,
+    pub spawn: Vec<SeatId>,
+    pub reliefs: Vec<Relief>,
 }
 
 impl Effects {
@@ -85,7 +96,8 @@ impl Effects {
         self.ended.is_empty()
             && self.bells.is_empty()
             && self.unpark.is_empty()
-            && self.spawn.is_empty() && self.reliefs.is_empty()
+            && self.spawn.is_empty()
+            && self.reliefs.is_empty()
     }
 }
 
@@ -121,7 +133,7 @@ impl Crew {
     }
 
     pub(super) fn add_seat(&mut self, role: Role, visits: Option<Visits>) -> SeatId {
-        let cursor = Arc::new(Cursor(AtomicU32::new(0)));
+        let cursor = Arc::default();
         self.seats.insert(Seat { role, slice: None, cursor, thread: None, overdue: None, visits })
     }
 
@@ -196,7 +208,12 @@ impl Crew {
         match self.may_stay(seat, now).then(|| self.order.next(now)).flatten() {
             Some(Next::Start(slice)) => self.seats[seat].assign(slice),
             next => {
-                if self.seats[seat].visits.is_some() { self.seats[seat].role = Role::Away; } else { self.seats[seat].role = Role::Idle; self.idle.push(seat); }
+                if self.seats[seat].visits.is_some() {
+                    self.seats[seat].role = Role::Away;
+                } else {
+                    self.seats[seat].role = Role::Idle;
+                    self.idle.push(seat);
+                }
                 match next {
                     Some(next) => self.pass_core(next, now, effects),
                     None => self.free_cores += 1,
@@ -221,7 +238,9 @@ impl Crew {
         if self.seats[seat].role != Role::Running {
             return;
         }
-        self.ring_bells(effects); self.seats[seat].relieve_if_overdue(now, effects); self.order.overrun(self.seats[seat].slice_mut(), current, now);
+        self.ring_bells(effects);
+        self.seats[seat].relieve_if_overdue(now, effects);
+        self.order.overrun(self.seats[seat].slice_mut(), current, now);
         let free_before = self.free_cores;
         self.rouse(Urgency::High, effects);
         if self.free_cores == free_before
@@ -268,7 +287,8 @@ impl Crew {
 
     /// Whether the pool has more threads of its own than cores, not counting those written off.
     pub(super) fn has_spare_threads(&self) -> bool {
-        let counts = |seat: &Seat| seat.visits.is_none() && !matches!(seat.role, Role::WrittenOff { .. });
+        let counts =
+            |seat: &Seat| seat.visits.is_none() && !matches!(seat.role, Role::WrittenOff { .. });
         self.seats.iter().filter(|(_, seat)| counts(seat)).count() > self.cores
     }
 
@@ -293,7 +313,11 @@ impl Crew {
         for (_, seat) in &self.seats {
             let task = seat.slice.as_ref().map(|slice| slice.task.clone());
             self.order.ended.extend(task.map(|task| (task, Failure::ShuttingDown)));
-            if seat.role == Role::Idle { effects.unpark.extend(seat.thread.as_ref().map(|(thread, _)| thread.clone())); } } self.ring_bells(effects);
+            if seat.role == Role::Idle {
+                effects.unpark.extend(seat.thread.as_ref().map(|(thread, _)| thread.clone()));
+            }
+        }
+        self.ring_bells(effects);
         self.rouse(Urgency::High, effects);
         self.watch.note_activity(effects);
     }
@@ -301,7 +325,8 @@ impl Crew {
 
 impl Seat {
     fn assign(&mut self, slice: Slice) {
-        self.cursor.0.store(slice.items.start, std::sync::atomic::Ordering::Relaxed);
+        self.cursor.item.store(slice.items.start, Relaxed);
+        self.cursor.time_is_up.store(false, Relaxed);
         self.role = Role::Running;
         self.slice = Some(slice);
     }

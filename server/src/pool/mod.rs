@@ -156,7 +156,7 @@ impl Shared {
 
     fn apply(self: &Arc<Self>, effects: Effects) {
         effects.reliefs.into_iter().for_each(|relief| relief());
-for (task, failure) in effects.ended {
+        for (task, failure) in effects.ended {
             task.end(failure);
         }
         effects.bells.into_iter().for_each(std::task::Waker::wake);

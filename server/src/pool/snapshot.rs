@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::{
     Caller, LaneId,
     crew::{Crew, Role},
-    order::Lane,visitor::Visits,
+    order::Lane,
+    visitor::Visits,
 };
 use crate::clock::{Moment, Nanos};
 
@@ -66,7 +67,11 @@ impl Crew {
         });
         Snapshot {
             queued: self.order.queued(),
-            threads: self.seats.iter().filter(|(_, seat)| seat.visits.as_ref().is_none_or(Visits::is_relieved)).count(),
+            threads: self
+                .seats
+                .iter()
+                .filter(|(_, seat)| seat.visits.as_ref().is_none_or(Visits::is_relieved))
+                .count(),
             lanes: self.order.lanes.clone(),
             callers: self.order.callers(now).collect(),
             started: started.collect(),

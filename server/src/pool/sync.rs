@@ -7,7 +7,10 @@ pub(super) use real::*;
 
 #[cfg(not(all(test, feature = "model-check")))]
 mod real {
-    pub(crate) use std::{sync::atomic::AtomicU32, thread};
+    pub(crate) use std::{
+        sync::atomic::{AtomicBool, AtomicU32},
+        thread,
+    };
 
     pub(crate) use parking_lot::Mutex;
 

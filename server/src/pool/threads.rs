@@ -4,14 +4,13 @@ use std::{io, ops::Range, sync::Arc, time::Duration};
 
 use super::{
     Shared, Task, Turn,
-    visitor::Relieved, crew::{Crew, Cursor, Effects, Role, SeatId},
+    crew::{Crew, Cursor, Effects, Role, SeatId},
     priority,
     sync::{self, thread},
+    visitor::Relieved,
     watchdog::Suspects,
 };
 use crate::clock::{Moment, nanos};
-
-
 
 /// How long a thread beyond the parallelism stays around for the next loan of a core.
 const SPARE_LINGER: Duration = Duration::from_secs(1);
@@ -23,14 +22,19 @@ pub(super) struct Assignment {
     pub began: Moment,
 }
 
-pub(super) enum Step { Run(Assignment), Look, Park, Linger, Leave(Result<(), Relieved>), }
+pub(super) enum Step {
+    Run(Assignment),
+    Look,
+    Park,
+    Linger,
+    Leave(Result<(), Relieved>),
+}
 
 pub(super) fn spawn(shared: &Arc<Shared>, seat: SeatId) -> io::Result<()> {
-    let builder =
-        thread::Builder::new().name("pool".into()).stack_size(shared.config.stack_size);
+    let builder = thread::Builder::new().name("pool".into()).stack_size(shared.config.stack_size);
     let shared = shared.clone();
     let serve = move || _ = follow(&shared, seat, &take_seat(&shared, seat), Step::Look);
-builder.spawn(|| abort_on_panic(serve)).map(drop)
+    builder.spawn(|| abort_on_panic(serve)).map(drop)
 }
 
 /// A worker's panic is a result. The scheduler's leaves its books wrong, and is fatal.
@@ -55,13 +59,17 @@ pub(super) fn take_seat(shared: &Shared, seat: SeatId) -> Arc<Cursor> {
 }
 
 /// Takes steps until the thread exits or, if it is a visitor, leaves.
-pub(super) fn follow(shared: &Arc<Shared>, seat: SeatId, cursor: &Cursor, mut step: Step) -> Result<(), Relieved> {
+pub(super) fn follow(
+    shared: &Arc<Shared>,
+    seat: SeatId,
+    cursor: &Cursor,
+    mut step: Step,
+) -> Result<(), Relieved> {
     let wake_up = |may_retire| {
         let now = sync::now();
         shared.with_crew(|crew, effects| next_step(crew, seat, may_retire, now, effects))
     };
 
-    
     loop {
         step = match step {
             Step::Run(assignment) => {
@@ -74,7 +82,7 @@ pub(super) fn follow(shared: &Arc<Shared>, seat: SeatId, cursor: &Cursor, mut st
                 })
             }
             Step::Look => wake_up(false),
-Step::Park => {
+            Step::Park => {
                 thread::park();
                 wake_up(false)
             }

@@ -19,7 +19,8 @@ use crate::{
 };
 
 /// Reading the clock costs more than the cheapest items, so up to this many go between readings.
-const MAX_UNTIMED_ITEMS: u32 = 16;
+/// Should they turn out slow, a checkpoint or the watchdog ends the slice.
+const MAX_UNTIMED_ITEMS: u32 = 128;
 
 /// Items count as cheap while a run of them takes less than this.
 const CHEAP_RUN: Nanos = 4 * MICROSECOND;
@@ -84,10 +85,11 @@ impl<'a> Turn<'a> {
     }
 
     /// The next item and whether it may run, or `None` when the slice is over.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn next_item(&self) -> Option<(u32, Result<(), Stuck>)> {
         let item = self.next.get();
-        if (item == self.look_at.get() && !self.has_time_for(item)) || !self.task.wants(item) {
+        let look = item == self.look_at.get() || self.cursor.time_is_up.load(Relaxed);
+        if (look && !self.has_time_for(item)) || !self.task.wants(item) {
             return None;
         }
         let verdict = match self.assignment.suspects.check(self.task, item) {
@@ -99,7 +101,7 @@ impl<'a> Turn<'a> {
                 return None;
             }
         };
-        self.cursor.0.store(item, Relaxed);
+        self.cursor.item.store(item, Relaxed);
         self.next.set(item + 1);
         Some((item, verdict))
     }
@@ -107,6 +109,9 @@ impl<'a> Turn<'a> {
     fn has_time_for(&self, item: u32) -> bool {
         if item >= self.end.get() {
             return false;
+        }
+        if item == self.assignment.items.start {
+            return true;
         }
         let now = sync::now();
         let cheap = now - self.last_reading.replace(now) < CHEAP_RUN;

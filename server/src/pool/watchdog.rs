@@ -12,6 +12,7 @@ use slab::Slab;
 use super::{
     Shared, Task,
     crew::{Crew, Effects, Role, Seat, SeatId, Urgency},
+    order::SLICE,
     sync::{self, thread},
     threads::abort_on_panic,
 };
@@ -69,16 +70,17 @@ impl Crew {
         self.watch.last_round = now;
         self.order.expire(now);
 
-        
-
-let (mut new_suspects, mut lost) = (false, Vec::new());
+        let (mut new_suspects, mut lost) = (false, Vec::new());
         for (id, seat) in &mut self.seats {
-seat.relieve_if_overdue(now, effects);
+            seat.relieve_if_overdue(now, effects);
             let Some(slice) = seat.slice.as_ref().filter(|_| seat.role == Role::Running) else {
                 continue;
             };
+            if slice.held_for(now) >= SLICE {
+                seat.cursor.time_is_up.store(true, Relaxed);
+            }
             let expired = now >= slice.task.terms.deadline;
-            if !expired && slice.task.wants(seat.cursor.0.load(Relaxed)) {
+            if !expired && slice.task.wants(seat.cursor.item.load(Relaxed)) {
                 continue;
             }
             if expired && slice.task.wants(0) {
@@ -136,7 +138,7 @@ impl Suspects {
             let task = seat.overdue.and(seat.slice.as_ref())?.task.clone();
             let running = seat.role == Role::Running;
             let suspicion = if running { Suspicion::Overdue } else { Suspicion::Stuck };
-            Some(Suspect { task, item: seat.cursor.0.load(Relaxed), suspicion })
+            Some(Suspect { task, item: seat.cursor.item.load(Relaxed), suspicion })
         };
         let suspects: Vec<_> = seats.iter().filter_map(suspect).collect();
         Self((!suspects.is_empty()).then(|| suspects.into()))

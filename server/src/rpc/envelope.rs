@@ -22,7 +22,7 @@ type Span = Range<usize>;
 pub(super) struct Envelope {
     pub bytes: Bytes,
     worker: Span,
-    input: Span,
+    pub input: Span,
     context_id: Span,
     context: Option<Span>,
     pub items: Vec<Range<u32>>,
@@ -63,7 +63,7 @@ impl Envelope {
     pub(super) async fn fork_join(bytes: Bytes, max_items: usize) -> Result<Self, Failure> {
         let mut envelope = Self::default();
         let mut fields = Fields::new(&bytes, 0..bytes.len());
-        let mut items = Vec::with_capacity((bytes.len() / 2).min(1024));
+        let mut items = Vec::with_capacity((bytes.len() / 2).min(ITEMS_PER_STEP));
         let mut plain_fields = 0;
         loop {
             let step_end = (items.len() + ITEMS_PER_STEP).min(max_items + 1);
@@ -79,6 +79,10 @@ impl Envelope {
                     envelope.set_batch_field(number, value)?;
                 }
             }
+        }
+        // Only the spans in use are charged for.
+        if items.capacity() > 2 * items.len() {
+            items.shrink_to_fit();
         }
         Ok(Self { bytes, items, ..envelope })
     }
@@ -111,10 +115,6 @@ impl Envelope {
 
     pub(super) fn worker(&self) -> &[u8] {
         &self.bytes[self.worker.clone()]
-    }
-
-    pub(super) fn input(&self) -> Bytes {
-        self.bytes.slice(self.input.clone())
     }
 
     pub(super) fn context_id(&self) -> &[u8] {

@@ -13,7 +13,7 @@ use super::{call::Call, codec::Reply, envelope::Envelope};
 use crate::{
     clock::{MICROSECOND, Moment},
     failure::Failure,
-    jobs::{Batch, BatchReply, Binding, Inbox, Items, Output, Single, Times},
+    jobs::{Batch, BatchReply, Binding, Inbox, Items, Origin, Output, Single, Times},
     metrics::Tally,
     pool::{Pool, Shape, Task, Terms, Work},
     replica::Replica,
@@ -60,10 +60,15 @@ impl<'a> Unary<'a> {
     pub(super) async fn dispatch(&mut self) -> Outcome {
         let binding = self.bind().await?;
         let context_id = self.inline_id(&binding);
-        let inbox = Inbox::new(None, &self.call.link.courier);
-        let job = Single::new(binding, self.request.input(), self.call.charge.clone(), inbox);
+        let origin = Origin {
+            binding,
+            request: std::mem::take(&mut self.request.bytes),
+            charge: self.call.charge.clone(),
+            reply_to: Inbox::new(None, &self.call.link.courier),
+        };
+        let job = Single::new(Arc::new(origin), 0, self.request.input.clone());
         let Output { field, times, charge } = self
-            .run(Shape::Single, job, |job, context| job.reply_to.poll(context, Option::take))
+            .run(Shape::Single, job, |job, context| job.origin.reply_to.poll(context, Option::take))
             .await?;
         let rest = DispatchResponse {
             output: None,

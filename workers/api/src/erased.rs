@@ -76,10 +76,16 @@ impl<W: Worker> AnyWorker for Started<W> {
 
         jobs(&mut |input, job, output| {
             scratch.reset();
-            let result = self.worker.run(decode("input", input)?, context, &mut scratch, job)?;
-            let len = result.encoded_len();
-            output.reserve(len + 10);
-            prost::encode_length_delimiter(len, output)?;
+            let mut message = W::Input::default();
+            decode("input", input, &mut message)?;
+            let result = self.worker.run(message, context, &mut scratch, job)?;
+            match result.encoded_len() {
+                short @ ..0x80 => output.push(short as u8),
+                long => {
+                    output.reserve(long + 64);
+                    prost::encode_length_delimiter(long, output)?;
+                }
+            }
             result.encode_raw(output);
             Ok(())
         });
@@ -121,16 +127,19 @@ impl ContextType {
             id: TypeId::of::<C>(),
             source_type: C::Source::full_name(),
             prepare: |source, job| {
-                let context = C::prepare(decode("context", source)?, job)?;
+                let mut message = C::Source::default();
+                decode("context", source, &mut message)?;
+                let context = C::prepare(message, job)?;
                 Ok(Prepared { size: context.size(), value: Box::new(context) })
             },
         }
     }
 }
 
+/// In place, because moving a message out of a `Result` costs more than decoding a small one.
 #[inline]
-fn decode<M: Payload>(field: &str, bytes: &[u8]) -> Result<M, Error> {
-    M::decode(bytes).map_err(|error| {
+fn decode<M: Payload>(field: &str, bytes: &[u8], message: &mut M) -> Result<(), Error> {
+    message.merge(bytes).map_err(|error| {
         Error::bad_input(format_args!("{field} is not a valid {}: {error}", M::full_name()))
     })
 }

@@ -1,6 +1,6 @@
 //! shuttle's primitives behind the names that the pool uses, and a clock that tests move.
 
-pub(crate) use shuttle::sync::atomic::AtomicU32;
+pub(crate) use shuttle::sync::atomic::{AtomicBool, AtomicU32};
 
 use crate::clock::{Moment, Nanos};
 

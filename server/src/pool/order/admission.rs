@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Class, Entry, FlowKey, Holding, Line, Order, Place, Share, State};
 use crate::{
-    clock::Moment,
+    clock::{Moment, Nanos},
     failure::{Failure, Overload, Stage},
     pool::{Caller, LaneId, Shape, Task, Terms},
 };
@@ -24,7 +24,7 @@ impl Order {
             Err(Failure::DeadlinePassed(Stage::Queued))
         } else {
             (self.check_lane(terms.lane))
-                .and_then(|()| self.check_backlog(key, Class::of(hope), terms, now))
+                .and_then(|()| self.check_backlog(key, hope, terms, now))
                 .and_then(|()| self.make_room(key.share, terms.bytes))
         };
         if let Err(failure) = verdict {
@@ -35,7 +35,7 @@ impl Order {
         let line = match (flow.cost.is_known(), Class::of(hope), terms.shape) {
             (true, Class::Short, _) | (false, _, Shape::Single) => Line::Short,
             _ if flow.fresh == 0 => Line::Trial,
-            
+
             _ => Line::Long,
         };
         self.tickets += 1;
@@ -89,16 +89,19 @@ impl Order {
     fn check_backlog(
         &mut self,
         key: FlowKey,
-        class: Class,
+        hope: Nanos,
         terms: &Terms,
         now: Moment,
     ) -> Result<(), Failure> {
-        if self.idle_cores(terms.lane) > 0 {
-            return Ok(());
-        }
         let has = terms.deadline - now;
         // Estimates scatter: admitting up to the deadline itself halves the work that is on time.
         let allowed = has / 5 * 4;
+        let class = Class::of(hope);
+        // No forecast exceeds this, and it spares most jobs the arithmetic.
+        let at_worst = (self.backlog + hope).saturating_mul(2 * (self.waiting.len() as u64 + 2));
+        if (class == Class::Short && at_worst <= allowed) || self.idle_cores(terms.lane) > 0 {
+            return Ok(());
+        }
         let Some(needs) =
             self.forecast(key, class, terms, allowed, now).filter(|&needs| needs > allowed)
         else {

@@ -82,7 +82,7 @@ impl Order {
             && match class {
                 // Jobs of about the same length gain nothing from interrupting each other.
                 Class::Short => lender.attained >= (2 * flow.cost.floor()).clamp(SLICE, SHORT),
-                Class::Long => now - lender.held_since >= SHORT,
+                Class::Long => lender.held_for(now) >= SHORT,
             }
     }
 }

@@ -206,6 +206,10 @@ impl Slice {
         (self.billed_until, self.held_since) = (now, now);
     }
 
+    pub(in crate::pool) fn held_for(&self, now: Moment) -> Nanos {
+        now - self.held_since
+    }
+
     pub(super) fn entry(&self, items: std::ops::Range<u32>, state: State) -> Entry {
         Entry { task: self.task.clone(), place: self.place, items, stride: 1, state }
     }

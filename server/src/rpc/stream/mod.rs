@@ -1,6 +1,7 @@
 //! DispatchStream. The stream of replies is also what reads the requests, and it runs only while
 //! HTTP/2 wants more replies. So a caller that stops reading is soon not read either.
 
+mod message;
 mod open_jobs;
 mod replies;
 
@@ -12,16 +13,10 @@ use tokio::time::Sleep;
 use tokio_util::sync::WaitForCancellationFutureOwned;
 use tonic::{Status, Streaming};
 
-use self::open_jobs::OpenJobs;
-use super::{
-    call::Call,
-    codec::Reply,
-    envelope::{Command, Commands},
-};
+use self::{message::Message, open_jobs::OpenJobs};
+use super::{call::Call, codec::Reply, envelope::Command};
 use crate::{
-    clock::Moment,
     failure::{Failure, Stage},
-    memory::Charge,
     net::STREAM_WINDOW_BYTES,
     replica::Replica,
 };
@@ -59,20 +54,13 @@ struct Session {
     jobs: OpenJobs,
     /// `None` once the caller has half-closed.
     requests: Option<Streaming<Bytes>>,
+    /// A request that has not been read to its end.
     message: Option<Message>,
     largest_message: usize,
     commands_since_yield: usize,
     /// `None` once `closing` has been sent.
     retiring: Option<Pin<Box<WaitForCancellationFutureOwned>>>,
     deadline: Option<Pin<Box<Sleep>>>,
-}
-
-/// A request that has not been read to its end.
-struct Message {
-    commands: Commands,
-    arrived: Moment,
-    /// Covers it and its jobs, until the last of them has gone.
-    charge: Arc<Charge>,
 }
 
 impl Session {
@@ -122,11 +110,8 @@ impl Session {
         stream_charge.force(bytes.len().saturating_sub(self.largest_message));
         self.largest_message = self.largest_message.max(bytes.len());
         self.commands_since_yield += 1;
-        Message {
-            charge: Arc::new(stream_charge.split_off(bytes.len())),
-            commands: Commands::new(bytes),
-            arrived: Moment::now(),
-        }
+        let charge = stream_charge.split_off(bytes.len());
+        Message::new(bytes, charge)
     }
 
     /// Gives the message back if more of it remains.
@@ -135,7 +120,7 @@ impl Session {
         for _ in 0..COMMANDS_PER_GROUP {
             self.commands_since_yield += 1;
             match message.commands.next() {
-                Ok(Some(Command::Start(job))) => self.jobs.start(&job, &message),
+                Ok(Some(Command::Start(job))) => self.jobs.start(&job, &mut message),
                 Ok(Some(Command::Cancel(id))) => self.jobs.end(id, Failure::Cancelled),
                 Ok(Some(Command::Nothing)) => {}
                 Ok(None) => {

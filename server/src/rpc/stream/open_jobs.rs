@@ -10,45 +10,31 @@ use std::{
 use foldhash::HashMap;
 use futures_util::{StreamExt, future::BoxFuture, stream::FuturesUnordered};
 
-use super::{Message, replies::Replies};
+use super::{
+    message::{Finished, Message, StreamTask},
+    replies::Replies,
+};
 use crate::{
-    clock::{MICROSECOND, Moment},
+    clock::Moment,
     failure::Failure,
-    jobs::{Binding, Inbox, Outcome, ReplyTo, Single},
-    pool::{Bell, LaneId, Shape, Task, Terms},
+    jobs::{Inbox, Outcome},
+    pool::{LaneId, Task},
     replica::Replica,
     rpc::{call::Call, codec::Reply, envelope::StreamJob},
     workers::Worker,
 };
 
-/// What a job holds apart from its input: its task, its records here and in the queue, and a
-/// small output.
-const JOB_OVERHEAD_BYTES: usize = 768;
-
-type Finished = Inbox<VecDeque<(u64, Outcome)>>;
-
-struct ToStream {
-    id: u64,
-    finished: Arc<Finished>,
-}
-
-impl ReplyTo for ToStream {
-    fn send(&self, outcome: Outcome) -> Bell {
-        self.finished.post(|finished| {
-            finished.push_back((self.id, outcome));
-            true
-        })
-    }
-}
+/// A job whose wait is over, and whether it may run.
+type Readied = (Arc<Task>, Result<(), Failure>);
 
 struct Open {
-    task: Arc<Task<Single<ToStream>>>,
+    task: StreamTask,
     key: u64,
 }
 
 impl Open {
     fn worker(&self) -> &Worker {
-        &self.task.work.binding.worker
+        &self.task.work.origin.binding.worker
     }
 }
 
@@ -60,8 +46,8 @@ pub(super) struct OpenJobs {
     id_by_key: HashMap<(LaneId, u64), u64>,
     unsubmitted: Vec<Arc<Task>>,
     /// Jobs that wait for their worker or context.
-    unready: FuturesUnordered<BoxFuture<'static, (Arc<Task>, Result<(), Failure>)>>,
-    finished: Arc<Finished>,
+    unready: FuturesUnordered<BoxFuture<'static, Readied>>,
+    finished: Finished,
     /// Outcomes are encoded only as they can be sent, for until then they are paid for.
     collected: VecDeque<(u64, Outcome)>,
     replies: Replies,
@@ -87,9 +73,8 @@ impl OpenJobs {
     }
 
     /// The job reaches the pool with the next [`Self::submit`].
-    pub(super) fn start(&mut self, job: &StreamJob, message: &Message) {
-        let bytes = &message.commands.bytes;
-        let worker = match self.replica.catalog.find(&bytes[job.worker.clone()]) {
+    pub(super) fn start(&mut self, job: &StreamJob, message: &mut Message) {
+        let worker = match self.replica.catalog.find(&message.commands.bytes[job.worker.clone()]) {
             Ok(worker) => worker,
             Err(failure) => {
                 return self.replies.push_failure(job.id, &self.replica.count_unrouted(failure));
@@ -102,15 +87,13 @@ impl OpenJobs {
                 job.id
             ))),
             Entry::Vacant(_) if self.replica.life.is_draining() => Err(Failure::ShuttingDown),
-            Entry::Vacant(slot) => (|| {
-                let context_id = &bytes[job.context_id.clone()];
-                let binding =
-                    Binding::by_id(worker, context_id, &self.replica.contexts, message.arrived)?;
-                let ready = binding.is_ready()?;
-                message.charge.grow(JOB_OVERHEAD_BYTES)?;
-                let task = new_task(job, message, binding, &self.call, &self.finished);
-                Ok((slot.insert(Open { task, key: job.key }).task.clone(), ready))
-            })(),
+            Entry::Vacant(slot) => message
+                .task(job, worker, &self.call.caller, &self.replica.contexts, &self.finished)
+                .and_then(|task| {
+                    let ready = task.work.origin.binding.is_ready()?;
+                    slot.insert(Open { task: task.clone(), key: job.key });
+                    Ok((task, ready))
+                }),
         };
         let (task, ready) = match admitted {
             Ok(admitted) => admitted,
@@ -130,7 +113,7 @@ impl OpenJobs {
             self.unsubmitted.push(task);
         } else {
             self.unready.push(Box::pin(async move {
-                let ready = task.work.binding.ready(task.terms.deadline).await;
+                let ready = task.work.origin.binding.ready(task.terms.deadline).await;
                 (task as Arc<Task>, ready)
             }));
         }
@@ -191,27 +174,6 @@ impl OpenJobs {
         }
         self.replies.take_message()
     }
-}
-
-fn new_task(
-    job: &StreamJob,
-    message: &Message,
-    binding: Binding,
-    call: &Call,
-    finished: &Arc<Finished>,
-) -> Arc<Task<Single<ToStream>>> {
-    let timeout = (job.timeout_micros > 0).then(|| job.timeout_micros.saturating_mul(MICROSECOND));
-    let terms = Terms {
-        caller: call.caller.clone(),
-        lane: binding.worker.lane,
-        arrived: message.arrived,
-        deadline: message.arrived + binding.worker.limits.time_allowed(timeout),
-        shape: Shape::Single,
-        bytes: job.input.len() + JOB_OVERHEAD_BYTES,
-    };
-    let input = message.commands.bytes.slice(job.input.clone());
-    let reply_to = ToStream { id: job.id, finished: finished.clone() };
-    Task::new(terms, Single::new(binding, input, message.charge.clone(), reply_to))
 }
 
 impl Drop for OpenJobs {
