@@ -49,10 +49,10 @@ impl Replica {
             .map(|lane| pool::LaneLimits {
                 max_cores: lane.max_cores,
                 max_stuck: settings.max_stuck_threads.unwrap_or((2 * cores).max(4)),
+                essential: false,
             })
             .collect();
-        // Hooks that hang must not keep the other workers from starting.
-        lanes[catalog.start_lane()].max_stuck = usize::MAX;
+        lanes[catalog.start_lane()].essential = true;
         let pool = Pool::start(pool::Config {
             cores,
             lanes,

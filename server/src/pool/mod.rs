@@ -56,6 +56,8 @@ pub(crate) struct LaneLimits {
     pub max_cores: usize,
     /// The written-off threads at which the lane is refused.
     pub max_stuck: usize,
+    /// Its tasks are the server's own, and are never refused.
+    pub essential: bool,
 }
 
 /// Dropping the pool closes it.

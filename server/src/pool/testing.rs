@@ -9,7 +9,9 @@ use crate::clock::{MILLISECOND, Moment, Nanos};
 pub(super) fn config(cores: usize) -> Config {
     Config {
         cores,
-        lanes: [cores, 1].map(|max_cores| LaneLimits { max_cores, max_stuck: 4 }).into(),
+        lanes: [cores, 1]
+            .map(|max_cores| LaneLimits { max_cores, max_stuck: 4, essential: false })
+            .into(),
         max_queued: 65_536,
         max_queued_bytes: 1 << 30,
         stuck_grace: MILLISECOND,

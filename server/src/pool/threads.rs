@@ -5,12 +5,13 @@ use std::{io, ops::Range, sync::Arc, time::Duration};
 use super::{
     Shared, Task, Turn,
     crew::{Crew, Cursor, Effects, Role, SeatId},
+    order::SLICE,
     priority,
     sync::{self, thread},
     visitor::Relieved,
     watchdog::Suspects,
 };
-use crate::clock::{Moment, nanos};
+use crate::clock::{Moment, Nanos, nanos};
 
 /// How long a thread beyond the parallelism stays around for the next loan of a core.
 const SPARE_LINGER: Duration = Duration::from_secs(1);
@@ -20,6 +21,8 @@ pub(super) struct Assignment {
     pub items: Range<u32>,
     pub suspects: Suspects,
     pub began: Moment,
+    /// How long one item may run before the pool has another look at it.
+    pub patience: Nanos,
 }
 
 pub(super) enum Step {
@@ -118,7 +121,10 @@ pub(super) fn next_step(
     if let Some(slice) = &mut crew.seats[seat].slice {
         slice.begin_at(now);
         let (task, items) = (slice.task.clone(), slice.items.clone());
-        return Step::Run(Assignment { task, items, suspects: crew.suspects.clone(), began: now });
+        // An item that usually takes about a slice is better finished than paused.
+        let patience = SLICE + slice.expected.filter(|&cost| cost <= 2 * SLICE).unwrap_or(0);
+        let suspects = crew.suspects.clone();
+        return Step::Run(Assignment { task, items, suspects, began: now, patience });
     }
     crew.ring_bells(effects);
     Step::Leave(match &crew.seats[seat].visits {

@@ -63,7 +63,7 @@ impl<'a> Turn<'a> {
             end: Cell::new(items.end),
             untimed: Cell::new(1),
             last_reading: Cell::new(*began),
-            review_at: Cell::new(*began + SLICE),
+            review_at: Cell::new(*began + assignment.patience),
             paused_for: Cell::new(0),
             ended_at: Cell::new(None),
             stopped: Cell::new(false),
@@ -119,7 +119,7 @@ impl<'a> Turn<'a> {
         let goes_on = now - self.began() < SLICE && now < self.task.terms.deadline;
         if goes_on {
             self.look_at.set((item + self.untimed.get()).min(self.end.get()));
-            self.review_at.set(now + SLICE);
+            self.review_at.set(now + self.assignment.patience);
         }
         goes_on
     }

@@ -146,7 +146,13 @@ impl Suspects {
 
     #[inline]
     pub(super) fn check(&self, task: &Task, item: u32) -> Option<Suspicion> {
-        (self.0.as_ref()?.iter())
+        Self::worst_among(self.0.as_ref()?, task, item)
+    }
+
+    #[cold]
+    fn worst_among(suspects: &[Suspect], task: &Task, item: u32) -> Option<Suspicion> {
+        suspects
+            .iter()
             .filter(|suspect| suspect.task.terms.lane == task.terms.lane)
             .filter(|suspect| suspect.task.work.input(suspect.item) == task.work.input(item))
             .map(|suspect| suspect.suspicion)

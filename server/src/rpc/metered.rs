@@ -23,7 +23,7 @@ use crate::{
 /// How long a body may take.
 #[derive(Clone, Copy)]
 pub(super) enum Patience {
-    /// It must have ended by then.
+    /// It holds one message, and must have ended by then.
     Until(Moment),
     /// A stream may be silent between messages.
     PerMessage(Nanos),
@@ -32,6 +32,7 @@ pub(super) enum Patience {
 pub(super) struct Metered {
     body: Incoming,
     framing: Framing,
+    messages: u64,
     charge: Arc<Charge>,
     max_message_bytes: usize,
     patience: Patience,
@@ -49,11 +50,27 @@ impl Metered {
         replica: Arc<Replica>,
     ) -> Self {
         let framing = Framing::default();
-        Self { body, framing, charge, max_message_bytes, patience, timer: None, replica }
+        Self {
+            body,
+            framing,
+            messages: 0,
+            charge,
+            max_message_bytes,
+            patience,
+            timer: None,
+            replica,
+        }
     }
 
     fn admit(&mut self, mut data: &[u8]) -> Result<(), Failure> {
         while let Some(bytes) = self.framing.next_message(&mut data) {
+            self.messages += 1;
+            if self.framing.prefix[0] != 0 {
+                return Err(Failure::bad_input("the request is compressed; send it uncompressed"));
+            }
+            if self.messages > 1 && matches!(self.patience, Patience::Until(_)) {
+                return Err(Failure::bad_input("the request holds more than one message"));
+            }
             if bytes > self.max_message_bytes {
                 let limit = Limit::MessageSize(self.max_message_bytes);
                 return Err(Failure::TooLarge { what: "the request", limit });
@@ -62,6 +79,11 @@ impl Metered {
             self.timer = None;
         }
         Ok(())
+    }
+
+    fn is_whole(&self) -> bool {
+        let is_stream = matches!(self.patience, Patience::PerMessage(_));
+        self.framing.between_messages() && (is_stream || self.messages == 1)
     }
 
     fn poll_timer(&mut self, context: &mut Context) -> Poll<()> {
@@ -87,7 +109,10 @@ impl Body for Metered {
         context: &mut Context,
     ) -> Poll<Option<Result<Frame<Bytes>, Status>>> {
         let frame = match Pin::new(&mut self.body).poll_frame(context) {
-            Poll::Ready(None) => return Poll::Ready(None),
+            Poll::Ready(None) if self.is_whole() => return Poll::Ready(None),
+            Poll::Ready(None) => {
+                Err(Failure::bad_input("the request ends before its message does"))
+            }
             Poll::Ready(Some(Err(error))) => {
                 return Poll::Ready(Some(Err(Status::from_error(error.into()))));
             }

@@ -20,8 +20,11 @@ impl Order {
         let key = FlowKey { share, flow: self.shares[share].flow_for(terms) };
         let hope = self.flow(key).cost.floor().saturating_mul(terms.shape.items().into());
 
+        let essential = self.lanes[terms.lane].essential;
         let verdict = if now >= terms.deadline {
             Err(Failure::DeadlinePassed(Stage::Queued))
+        } else if essential {
+            Ok(())
         } else {
             (self.check_lane(terms.lane))
                 .and_then(|()| self.check_backlog(key, hope, terms, now))
@@ -41,12 +44,14 @@ impl Order {
         self.tickets += 1;
         let place = Place { deadline: terms.deadline, arrival: self.tickets };
         let items = 0..terms.shape.items();
-        self.enqueue(key, line, Entry { task, place, items, stride: 1, state: State::Fresh });
+        // Only fresh entries count towards a full queue, and can lose their place in it.
+        let state = if essential { State::Begun } else { State::Fresh };
+        self.enqueue(key, line, Entry { task, place, items, stride: 1, state });
     }
 
     pub(in crate::pool) fn check_lane(&self, lane: LaneId) -> Result<(), Failure> {
         match self.lanes[lane].stuck {
-            stuck if stuck < self.lanes[lane].max_stuck => Ok(()),
+            stuck if stuck < self.lanes[lane].max_stuck || self.lanes[lane].essential => Ok(()),
             stuck => Err(Failure::WorkerUnavailable(format!(
                 "{stuck} of this worker's jobs ignored their deadlines and have not returned \
                  (ACTORPOOL_MAX_STUCK_THREADS); call another replica"

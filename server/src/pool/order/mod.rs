@@ -82,6 +82,7 @@ pub(super) struct Order {
 pub(crate) struct Lane {
     max_cores: usize,
     max_stuck: usize,
+    essential: bool,
     pub running: usize,
     pub stuck: usize,
     /// The time for which it has held cores.
@@ -129,6 +130,7 @@ impl Order {
         let lane = |limits: &LaneLimits| Lane {
             max_cores: limits.max_cores.min(config.cores),
             max_stuck: limits.max_stuck,
+            essential: limits.essential,
             ..Lane::default()
         };
         Self {
