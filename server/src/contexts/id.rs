@@ -3,13 +3,18 @@ use std::fmt;
 /// An I/O thread hashes this much before it lets other calls go on.
 const HASH_STEP_BYTES: usize = 256 << 10;
 
-/// The start of the BLAKE3 hash of a context's type name and bytes, so replicas agree on it.
+/// The start of the BLAKE3 hash of a context's type name and bytes, or of its base's id and its
+/// patch, so replicas agree on it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct ContextId(u128);
 
 impl ContextId {
-    pub(super) async fn of(kind: &str, source: &[u8]) -> Self {
-        let mut hasher = blake3::Hasher::new_keyed(blake3::hash(kind.as_bytes()).as_bytes());
+    pub(super) async fn of(kind: &str, base: Option<Self>, source: &[u8]) -> Self {
+        let key = match base {
+            None => blake3::hash(kind.as_bytes()).into(),
+            Some(base) => blake3::derive_key("actorpool context patch", &base.0.to_be_bytes()),
+        };
+        let mut hasher = blake3::Hasher::new_keyed(&key);
         for (index, step) in source.chunks(HASH_STEP_BYTES).enumerate() {
             if index > 0 {
                 tokio::task::yield_now().await;

@@ -10,13 +10,15 @@ use actorpool_worker::erased::{AnyContext, ContextType};
 use tokio::sync::SetOnce;
 
 use self::store::Room;
-pub(crate) use self::{id::ContextId, store::Store};
+pub(crate) use self::{id::ContextId, prepare::Recipe, store::Store};
 use crate::{failure::Failure, pool::LaneId, workers::Scale};
 
 /// A type of context, which several workers may take.
 pub(crate) struct Kind {
     pub code: ContextType,
     pub source_scale: Scale,
+    /// `None` if it takes no patches.
+    pub patch_scale: Option<Scale>,
     /// Where its preparations are counted.
     pub lane: LaneId,
 }

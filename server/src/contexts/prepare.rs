@@ -14,18 +14,27 @@ use crate::{
     pool::{Bell, Caller, Input, Pool, Shape, Task, Terms, Turn, Work},
 };
 
+/// What a context is made from.
+pub(crate) struct Recipe {
+    /// A context that is ready, if `bytes` is a patch to it.
+    pub base: Option<Arc<Stored>>,
+    pub bytes: Bytes,
+    /// Covers `bytes`.
+    pub charge: Arc<Charge>,
+}
+
 impl Store {
-    /// Finds the context made from `source`, or starts preparing it. `charge` covers `source`.
+    /// Finds the context made from `recipe`, or starts preparing it.
     pub(crate) async fn share(
         self: &Arc<Self>,
         kind: &Arc<Kind>,
-        source: Bytes,
-        charge: &Arc<Charge>,
+        recipe: Recipe,
         caller: &Caller,
         pool: &Pool,
     ) -> Arc<Stored> {
-        let id = ContextId::of(kind.code.name, &source).await;
-        let (stored, is_new) = self.find_or_add(id, kind);
+        let base = recipe.base.as_ref().map(|base| base.id);
+        let id = ContextId::of(kind.code.name, base, &recipe.bytes).await;
+        let (stored, is_new) = self.find_or_add(id, kind, base);
         if is_new {
             let now = Moment::now();
             let terms = Terms {
@@ -35,10 +44,9 @@ impl Store {
                 arrived: now,
                 deadline: now + nanos(self.prepare_timeout),
                 shape: Shape::Single,
-                bytes: source.len(),
+                bytes: recipe.bytes.len(),
             };
-            let (store, stored, _charge) = (self.clone(), stored.clone(), charge.clone());
-            let preparation = Preparation { store, stored, source, _charge };
+            let preparation = Preparation { store: self.clone(), stored: stored.clone(), recipe };
             pool.submit([Task::new(terms, preparation) as Arc<Task>], now);
             pool.rouse();
         }
@@ -49,18 +57,26 @@ impl Store {
 struct Preparation {
     store: Arc<Store>,
     stored: Arc<Stored>,
-    source: Bytes,
-    _charge: Arc<Charge>,
+    recipe: Recipe,
 }
 
 impl Preparation {
     fn prepare(&self, turn: &Turn) -> Result<Prepared, Failure> {
-        let Self { store, stored, source, .. } = self;
+        let Self { store, stored, recipe: Recipe { base, bytes, charge } } = self;
+        let Kind { code, source_scale, patch_scale, .. } = &*stored.kind;
         let reserve = |bytes| store.resize(stored, stored.room.bytes().saturating_add(bytes));
-        stored.kind.source_scale.check(source, &reserve)?;
+        // The decoded message is gone by the time the context is ready, so it is the call's.
+        let decoded = charge.sibling();
+        let scale = base.as_ref().and(patch_scale.as_ref()).unwrap_or(source_scale);
+        scale.check(bytes, &|bytes| decoded.grow(bytes))?;
         let host = TurnHost::new(turn, &reserve);
-        let prepare = stored.kind.code.prepare;
-        let prepared = catch_panic(|| host.judge(prepare(source, &Job::new(&host))))??;
+        let job = Job::new(&host);
+        let prepared = catch_panic(|| {
+            host.judge(match base {
+                Some(base) => (code.patch)(base.value(), bytes, &job),
+                None => (code.prepare)(bytes, &job),
+            })
+        })??;
         store.resize(stored, prepared.size)?;
         Ok(prepared)
     }

@@ -1,6 +1,7 @@
 //! The cache of contexts, and who gives way when it is full.
 
 use std::{
+    collections::BinaryHeap,
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering::Relaxed},
@@ -28,6 +29,10 @@ const MAX_CONTEXTS: usize = 16_384;
 /// A context that calls keep naming is in use, even between two ticks.
 const IN_USE_FOR: Nanos = SECOND;
 
+/// Unused patched contexts are evicted once patched ones hold this part of the budget, so that a
+/// steady run of patches neither fills the store nor pushes whole maps out.
+const PATCHED_PART: usize = 4;
+
 pub(crate) struct Store {
     budget: usize,
     used: Arc<AtomicUsize>,
@@ -47,6 +52,15 @@ struct Entry {
     stored: Arc<Stored>,
     last_used: Moment,
     times_named: u32,
+    lineage: Lineage,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Lineage {
+    Whole,
+    Patched,
+    /// Patched, and then patched in turn: most likely a past state of some match. These go first.
+    Superseded,
 }
 
 impl Entry {
@@ -105,13 +119,24 @@ impl Store {
     }
 
     /// The context with this id, and whether it is new, so that the caller must prepare it.
-    pub(super) fn find_or_add(&self, id: ContextId, kind: &Arc<Kind>) -> (Arc<Stored>, bool) {
+    pub(super) fn find_or_add(
+        &self,
+        id: ContextId,
+        kind: &Arc<Kind>,
+        base: Option<ContextId>,
+    ) -> (Arc<Stored>, bool) {
         let (mut state, now, mut is_new) = (self.state.lock(), Moment::now(), false);
+        if let Some(base) = base.and_then(|base| state.entries.get_mut(&base))
+            && base.lineage == Lineage::Patched
+        {
+            (base.lineage, base.times_named) = (Lineage::Superseded, 0);
+        }
+        let lineage = if base.is_some() { Lineage::Patched } else { Lineage::Whole };
         let entry = state.entries.entry(id).or_insert_with(|| {
             is_new = true;
             let room = Room { used: self.used.clone(), bytes: AtomicUsize::new(0) };
             let stored = Stored { id, kind: kind.clone(), prepared: SetOnce::new(), room };
-            Entry { stored: Arc::new(stored), last_used: now, times_named: 0 }
+            Entry { stored: Arc::new(stored), last_used: now, times_named: 0, lineage }
         });
         entry.last_used = now;
         (entry.stored.clone(), is_new)
@@ -135,8 +160,11 @@ impl Store {
         let mut state = self.state.lock();
         let wanted = self.used.load(Relaxed) - stored.room.bytes() + bytes;
         let excess_count = state.entries.len().saturating_sub(MAX_CONTEXTS);
-        let evicted = state.evict(wanted.saturating_sub(self.budget), excess_count)?;
+        let mut evicted = state.make_room(wanted.saturating_sub(self.budget), excess_count)?;
         stored.room.set(bytes);
+        if state.entries.get(&stored.id).is_some_and(|entry| entry.lineage != Lineage::Whole) {
+            evicted.extend(state.trim_patched(self.budget / PATCHED_PART));
+        }
         // Freeing large contexts takes a while, and I/O threads want this lock.
         drop(state);
         drop(evicted);
@@ -160,24 +188,52 @@ impl Store {
 
 impl State {
     /// Removes at least `count` contexts that hold at least `bytes`, or none.
-    fn evict(&mut self, bytes: usize, count: usize) -> Result<Vec<Entry>, Failure> {
+    fn make_room(&mut self, bytes: usize, count: usize) -> Result<Vec<Entry>, Failure> {
+        match self.victims(bytes, count, |_| true) {
+            (victims, true) => Ok(self.evict(&victims)),
+            (_, false) => Err(Failure::Overloaded(Overload::ContextMemory)),
+        }
+    }
+
+    fn trim_patched(&mut self, max_bytes: usize) -> Vec<Entry> {
+        let patched = |entry: &Entry| entry.lineage != Lineage::Whole;
+        let entries = self.entries.values().filter(|entry| patched(entry));
+        let held: usize = entries.map(|entry| entry.stored.room.bytes()).sum();
+        let (victims, _) = self.victims(held.saturating_sub(max_bytes), 0, patched);
+        self.evict(&victims)
+    }
+
+    /// Unused contexts that would free `bytes` and `count` places, and whether they are enough.
+    fn victims(
+        &self,
+        bytes: usize,
+        count: usize,
+        among: fn(&Entry) -> bool,
+    ) -> (Vec<ContextId>, bool) {
         if bytes == 0 && count == 0 {
-            return Ok(Vec::new());
+            return (Vec::new(), true);
         }
         let now = Moment::now();
-        let mut unused: std::collections::BinaryHeap<_> = (self.entries.values())
-            .filter(|entry| !entry.in_use(now))
-            .map(|entry| (now - entry.last_used, entry.stored.room.bytes(), entry.stored.id))
+        let mut unused: BinaryHeap<_> = (self.entries.values())
+            .filter(|entry| among(entry) && !entry.in_use(now))
+            .map(|entry| {
+                let staleness = (entry.lineage == Lineage::Superseded, now - entry.last_used);
+                (staleness, entry.stored.room.bytes(), entry.stored.id)
+            })
             .collect();
         let (mut freed, mut victims) = (0, Vec::new());
         while freed < bytes || victims.len() < count {
-            let (_, size, id) = unused.pop().ok_or(Failure::Overloaded(Overload::ContextMemory))?;
+            let Some((_, size, id)) = unused.pop() else { return (victims, false) };
             freed += size;
             victims.push(id);
         }
+        (victims, true)
+    }
+
+    fn evict(&mut self, victims: &[ContextId]) -> Vec<Entry> {
         self.evictions += victims.len() as u64;
         let evicted: Vec<_> = victims.iter().filter_map(|id| self.entries.remove(id)).collect();
         evicted.iter().for_each(|entry| entry.stored.room.set(0));
-        Ok(evicted)
+        evicted
     }
 }

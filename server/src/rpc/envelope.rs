@@ -22,7 +22,9 @@ type Span = Range<usize>;
 pub(super) struct Envelope {
     pub bytes: Bytes,
     worker: Span,
+    /// A job's input, or a patch.
     pub input: Span,
+    /// A job's context, or the base of a patch.
     context_id: Span,
     context: Option<Span>,
     pub items: Vec<Range<u32>>,
@@ -48,15 +50,26 @@ impl Envelope {
     }
 
     pub(super) fn share_context(bytes: Bytes) -> Result<Self, Failure> {
-        let mut envelope = Self { context: Some(0..0), ..Self::default() };
+        let mut envelope = Self::default();
         read(&bytes, 0..bytes.len(), |number, value| {
             match number {
                 1 => envelope.worker = span("worker", value)?,
                 2 => envelope.context = Some(span("context", value)?),
+                3 => envelope.context_id = span("base_id", value)?,
+                4 => envelope.input = span("patch", value)?,
                 _ => {}
             }
             Ok(())
         })?;
+        match (
+            envelope.context.is_some(),
+            envelope.context_id.is_empty(),
+            envelope.input.is_empty(),
+        ) {
+            (_, true, true) => _ = envelope.context.get_or_insert(0..0),
+            (false, false, _) => {}
+            _ => return Err(Failure::bad_input("give `context`, or else `base_id` with `patch`")),
+        }
         Ok(Self { bytes, ..envelope })
     }
 

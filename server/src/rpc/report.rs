@@ -31,6 +31,7 @@ pub(super) fn workers(replica: &Replica) -> ListWorkersResponse {
             input_type: worker.input_type.clone(),
             output_type: worker.output_type.clone(),
             context_type: worker.context.iter().map(|kind| &*kind.code.source_type).collect(),
+            patch_type: worker.patch_type().cloned().unwrap_or_default(),
             state: state.into(),
             state_cause: cause,
         }

@@ -7,11 +7,13 @@ use std::{
 };
 
 use actorpool_proto::v1::{DispatchResponse, ForkJoinResponse, ShareContextResponse};
+use bytes::Bytes;
 use tonic::{Response, Status};
 
 use super::{call::Call, codec::Reply, envelope::Envelope};
 use crate::{
     clock::{MICROSECOND, Moment},
+    contexts::{Recipe, Stored},
     failure::Failure,
     jobs::{Batch, BatchReply, Binding, Inbox, Items, Origin, Output, Single, Times},
     metrics::Tally,
@@ -126,22 +128,42 @@ impl<'a> Unary<'a> {
 
     pub(super) async fn share_context(&mut self) -> Outcome {
         self.tally.items = 0;
-        let binding = self.bind().await?;
-        Ok((Reply::of(&ShareContextResponse { context_id: self.inline_id(&binding) }), None))
+        let mut binding = self.bind().await?;
+        if !self.request.has_inline_context() {
+            if self.worker.patch_type().is_none() {
+                return Err(Failure::BadInput(format!(
+                    "the context of worker {} takes no patches",
+                    self.worker.name
+                )));
+            }
+            binding = self
+                .share(binding.context, self.request.bytes.slice(self.request.input.clone()))
+                .await?;
+            binding.ready(self.deadline).await?;
+        }
+        let context_id = binding.context.iter().map(|context| context.id.to_string()).collect();
+        Ok((Reply::of(&ShareContextResponse { context_id }), None))
+    }
+
+    async fn share(&self, base: Option<Arc<Stored>>, bytes: Bytes) -> Result<Binding, Failure> {
+        let Replica { contexts, pool, .. } = self.replica;
+        let recipe = Recipe { base, bytes, charge: self.call.charge.clone() };
+        let stored =
+            contexts.share(self.worker.context_kind()?, recipe, &self.call.caller, pool).await;
+        Ok(Binding { worker: self.worker.clone(), context: Some(stored) })
     }
 
     /// Finds or shares the context, and waits for it and for the worker.
     async fn bind(&self) -> Result<Binding, Failure> {
-        let Replica { contexts, pool, .. } = self.replica;
-        let Call { charge, caller, arrived, .. } = &self.call;
         let binding = match self.request.inline_context() {
-            Some(source) => {
-                let kind = self.worker.context_kind()?;
-                // Boxed, so that the usual call's future stays small.
-                let stored = Box::pin(contexts.share(kind, source, charge, caller, pool)).await;
-                Binding { worker: self.worker.clone(), context: Some(stored) }
-            }
-            None => Binding::by_id(self.worker, self.request.context_id(), contexts, *arrived)?,
+            // Boxed, so that the usual call's future stays small.
+            Some(source) => Box::pin(self.share(None, source)).await?,
+            None => Binding::by_id(
+                self.worker,
+                self.request.context_id(),
+                &self.replica.contexts,
+                self.call.arrived,
+            )?,
         };
         if !binding.is_ready()? {
             Box::pin(binding.ready(self.deadline)).await?;

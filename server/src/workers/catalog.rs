@@ -132,13 +132,17 @@ impl Catalog {
             ))),
             None => Ok(Arc::new(Kind {
                 code: context.clone(),
-                source_scale: Scale::new(
-                    &self.message(worker, &context.source_type)?,
-                    settings.max_message_size,
-                ),
+                source_scale: self.scale(worker, &context.source_type, settings)?,
+                patch_scale: (context.patch_type.as_ref())
+                    .map(|patch| self.scale(worker, patch, settings))
+                    .transpose()?,
                 lane: self.add_lane(format!("(preparing {})", context.name), None),
             })),
         }
+    }
+
+    fn scale(&self, worker: &str, message: &str, settings: &Settings) -> Result<Scale, StartError> {
+        Ok(Scale::new(&self.message(worker, message)?, settings.max_message_size))
     }
 
     fn message(&self, worker: &str, name: &str) -> Result<MessageDescriptor, StartError> {

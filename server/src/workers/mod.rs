@@ -40,6 +40,10 @@ pub(crate) struct Worker {
 }
 
 impl Worker {
+    pub(crate) fn patch_type(&self) -> Option<&String> {
+        self.context.as_ref()?.code.patch_type.as_ref()
+    }
+
     pub(crate) fn context_kind(&self) -> Result<&Arc<Kind>, Failure> {
         let none = || Failure::BadInput(format!("worker {} takes no context", self.name));
         self.context.as_ref().ok_or_else(none)

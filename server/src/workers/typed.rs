@@ -93,6 +93,8 @@ impl TypedFile<'_> {
                 "worker" => continue,
                 "context" | "context_id" if context.is_none() => continue,
                 "context" => context,
+                "base_id" | "patch" if self.worker.patch_type().is_none() => continue,
+                "patch" => self.worker.patch_type(),
                 "input" | "items" => Some(&self.worker.input_type),
                 "output" | "results" => Some(&self.worker.output_type),
                 _ => None,

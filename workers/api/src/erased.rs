@@ -110,6 +110,10 @@ pub struct ContextType {
     pub source_type: String,
     /// Decodes a source and prepares it.
     pub prepare: fn(&[u8], &Job) -> Result<Prepared, Error>,
+    /// The full name of the message of its patches, if it takes any.
+    pub patch_type: Option<String>,
+    /// Decodes a patch and applies it to a context of this type.
+    pub patch: fn(&AnyContext, &[u8], &Job) -> Result<Prepared, Error>,
 }
 
 /// A prepared context.
@@ -118,6 +122,12 @@ pub struct Prepared {
     pub value: Box<AnyContext>,
     /// See [`Context::size`].
     pub size: usize,
+}
+
+impl Prepared {
+    fn new(context: impl Context) -> Self {
+        Self { size: context.size(), value: Box::new(context) }
+    }
 }
 
 impl ContextType {
@@ -129,8 +139,14 @@ impl ContextType {
             prepare: |source, job| {
                 let mut message = C::Source::default();
                 decode("context", source, &mut message)?;
-                let context = C::prepare(message, job)?;
-                Ok(Prepared { size: context.size(), value: Box::new(context) })
+                C::prepare(message, job).map(Prepared::new)
+            },
+            patch_type: (TypeId::of::<C::Patch>() != TypeId::of::<()>()).then(C::Patch::full_name),
+            patch: |base, patch, job| {
+                let base: &C = base.downcast_ref().expect("the server checks the context's type");
+                let mut message = C::Patch::default();
+                decode("patch", patch, &mut message)?;
+                base.patch(message, job).map(Prepared::new)
             },
         }
     }

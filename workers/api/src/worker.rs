@@ -46,8 +46,16 @@ pub trait Context: Sized + Send + Sync + 'static {
     /// The message that callers share.
     type Source: Payload;
 
+    /// The message of a small change that gives a new context, or `()` if there is none.
+    type Patch: Payload;
+
     /// Checks the source and builds what jobs need from it.
     fn prepare(source: Self::Source, job: &Job) -> Result<Self, Error>;
+
+    /// Builds the context that results from `patch`. This one stays as it is.
+    fn patch(&self, _patch: Self::Patch, _job: &Job) -> Result<Self, Error> {
+        Err(Error::failed(format_args!("context type {} does not implement `patch`", Self::NAME)))
+    }
 
     /// The bytes of memory that it holds.
     fn size(&self) -> usize;

@@ -94,6 +94,7 @@ impl Map {
 impl Context for Map {
     const NAME: &'static str = "Map";
     type Source = Grid;
+    type Patch = ();
 
     fn prepare(grid: Grid, job: &Job) -> Result<Self, Error> {
         let Grid { width, height, cells, .. } = source::into_cells(grid, job)?;
