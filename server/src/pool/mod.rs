@@ -9,6 +9,8 @@
 //! All of them share one lock, which is never held while a task's code runs.
 
 mod crew;
+#[cfg(all(test, not(feature = "model-check")))]
+mod lock_time;
 #[cfg(all(test, feature = "model-check"))]
 mod model;
 mod order;

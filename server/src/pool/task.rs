@@ -2,7 +2,10 @@
 
 use std::{
     hash::{BuildHasher, RandomState},
-    sync::{Arc, LazyLock, atomic::Ordering::Relaxed},
+    sync::{
+        Arc, LazyLock,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
     task::Waker,
 };
 
@@ -81,16 +84,30 @@ pub(crate) trait Work: Send + Sync + 'static {
     fn input(&self, item: u32) -> Input<'_>;
 }
 
+/// Equal deadlines go in order of arrival.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Place {
+    pub deadline: Moment,
+    arrival: u64,
+}
+
 pub(crate) struct Task<W: ?Sized = dyn Work> {
     pub terms: Terms,
     /// The items from this index on are no longer wanted. It guards no other memory.
     wanted: AtomicU32,
+    /// Its number in the order of admission. Set once, under the pool's lock.
+    arrival: AtomicU64,
     pub work: W,
 }
 
 impl<W: Work> Task<W> {
     pub(crate) fn new(terms: Terms, work: W) -> Arc<Self> {
-        Arc::new(Self { wanted: AtomicU32::new(terms.shape.items()), terms, work })
+        Arc::new(Self {
+            wanted: AtomicU32::new(terms.shape.items()),
+            arrival: AtomicU64::new(0),
+            terms,
+            work,
+        })
     }
 }
 
@@ -98,6 +115,16 @@ impl<W: Work + ?Sized> Task<W> {
     #[inline]
     pub(crate) fn wants(&self, item: u32) -> bool {
         item < self.wanted.load(Relaxed)
+    }
+
+    /// Its place in line. Cancelling many tasks is quickest in this order.
+    pub(crate) fn place(&self) -> Place {
+        Place { deadline: self.terms.deadline, arrival: self.arrival.load(Relaxed) }
+    }
+
+    pub(super) fn take_place(&self, arrival: u64) -> Place {
+        self.arrival.store(arrival, Relaxed);
+        self.place()
     }
 
     /// Items from `item` on do not start, and stop at their next checkpoint.

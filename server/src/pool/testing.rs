@@ -32,3 +32,41 @@ pub(super) fn terms(caller: u64, lane: LaneId, items: u32, now: Moment, timeout:
         bytes: 100,
     }
 }
+
+/// Work for tests that never run it, and only need to tell tasks apart.
+#[cfg(not(feature = "model-check"))]
+pub(super) use numbered::Numbered;
+
+#[cfg(not(feature = "model-check"))]
+mod numbered {
+    use crate::{
+        failure::Failure,
+        pool::{Bell, Input, Task, Turn, Work},
+    };
+
+    pub(in crate::pool) struct Numbered([u8; 8]);
+
+    impl Numbered {
+        pub(in crate::pool) fn new(number: u64) -> Self {
+            Self(number.to_le_bytes())
+        }
+
+        pub(in crate::pool) fn of(task: &Task) -> u64 {
+            u64::from_le_bytes(task.work.input(0).bytes.try_into().unwrap())
+        }
+    }
+
+    impl Work for Numbered {
+        fn run(&self, _: &Turn) -> Bell {
+            unreachable!("no thread takes this task")
+        }
+
+        fn fail(&self, _: Failure) -> Bell {
+            None
+        }
+
+        fn input(&self, _: u32) -> Input<'_> {
+            Input { context: None, bytes: &self.0 }
+        }
+    }
+}

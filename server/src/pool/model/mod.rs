@@ -157,6 +157,17 @@ impl Model {
         timeout: Nanos,
         code: impl Fn(&Step) -> Result<(), Failure> + Send + Sync + 'static,
     ) -> Arc<Task<Job>> {
+        let task = self.enqueue(items, timeout, code);
+        self.pool.rouse();
+        task
+    }
+
+    fn enqueue(
+        &self,
+        items: u32,
+        timeout: Nanos,
+        code: impl Fn(&Step) -> Result<(), Failure> + Send + Sync + 'static,
+    ) -> Arc<Task<Job>> {
         let job = Job {
             code: Box::new(code),
             input: (self.inputs.fetch_add(1, SeqCst) as u64).to_le_bytes(),
@@ -168,7 +179,6 @@ impl Model {
         };
         let task = Task::new(testing::terms(0, 0, items, sync::now(), timeout), job);
         self.pool.submit([task.clone() as Arc<Task>], sync::now());
-        self.pool.rouse();
         task
     }
 
@@ -341,6 +351,53 @@ fn the_watchdog_never_sleeps_through_a_deadline() {
         sync::advance(MILLISECOND);
         assert_eq!(outcome(&blocked), Err("DEADLINE_PASSED"));
         gate.set();
+        model.settle();
+    });
+}
+
+#[test]
+fn a_visitor_that_meets_a_long_job_is_relieved_and_lends_its_core() {
+    check(|| {
+        let model = Model::new(1);
+        assert_eq!(outcome(&model.tiny()), Ok(()));
+        model.settle();
+
+        let (called, released) = (Arc::new(Signal::default()), Arc::new(AtomicBool::new(false)));
+        let (call, release) = (called.clone(), released.clone());
+        let visitor = concurrently(&model, |model| {
+            let visitor = model.pool.visitor(move || call.set());
+            let long = model.enqueue(1, FOREVER, move |step| {
+                while !release.load(SeqCst) {
+                    step.work(SLICE)?;
+                }
+                Ok(())
+            });
+            (visitor.visit().is_err(), outcome(&long))
+        });
+        called.wait();
+        assert_eq!(outcome(&model.tiny()), Ok(()));
+        released.store(true, SeqCst);
+        assert_eq!(visitor.join().unwrap(), (true, Ok(())));
+        model.settle();
+    });
+}
+
+#[test]
+fn visitors_leave_no_job_behind() {
+    check(|| {
+        let model = Model::new(1);
+        let bursts = |model: &Model| {
+            let visitor = model.pool.visitor(|| ());
+            for _ in 0..2 {
+                let burst =
+                    [(); 2].map(|()| model.enqueue(1, FOREVER, |step| step.work(MICROSECOND)));
+                assert!(visitor.visit().is_ok());
+                assert_eq!(burst.map(|task| outcome(&task)), [Ok(()), Ok(())]);
+            }
+        };
+        let other = concurrently(&model, bursts);
+        bursts(&model);
+        other.join().unwrap();
         model.settle();
     });
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Class, Entry, FlowKey, Holding, Line, Order, Place, Share, State};
+use super::{Class, Entry, FlowKey, Holding, Line, Order, Share, State};
 use crate::{
     clock::{Moment, Nanos},
     failure::{Failure, Overload, Stage},
@@ -42,7 +42,7 @@ impl Order {
             _ => Line::Long,
         };
         self.tickets += 1;
-        let place = Place { deadline: terms.deadline, arrival: self.tickets };
+        let place = task.take_place(self.tickets);
         let items = 0..terms.shape.items();
         // Only fresh entries count towards a full queue, and can lose their place in it.
         let state = if essential { State::Begun } else { State::Fresh };

@@ -27,11 +27,11 @@ use slab::Slab;
 
 pub(super) use self::slices::Progress;
 use self::{
-    queue::{Entry, Place, State},
+    queue::{Entry, State},
     share::{Class, Flow, Holding, Line, Rank, Share},
     usage::Usage,
 };
-use super::{CallerLoad, Config, LaneId, LaneLimits, SeatId, Task};
+use super::{CallerLoad, Config, LaneId, LaneLimits, SeatId, Task, task::Place};
 use crate::{
     clock::{MICROSECOND, MILLISECOND, Moment, Nanos},
     failure::Failure,

@@ -4,15 +4,8 @@ use std::{collections::VecDeque, ops::Range, sync::Arc};
 
 use crate::{
     clock::{Moment, Nanos},
-    pool::{SeatId, Task},
+    pool::{SeatId, Task, task::Place},
 };
-
-/// A task's place in line. Equal deadlines go in order of arrival.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Place {
-    pub deadline: Moment,
-    pub arrival: u64,
-}
 
 /// Items of one task that wait for a core. A batch may have several entries.
 pub(super) struct Entry {
@@ -85,13 +78,9 @@ impl Queue {
         Entry { task: front.task.clone(), items, state, ..*front }
     }
 
-    /// The index of an entry of `task`.
-    pub(super) fn find(&self, task: &Task) -> Option<usize> {
-        let deadline = task.terms.deadline;
-        let first = self.entries.partition_point(|entry| entry.place.deadline < deadline);
-        (self.entries.range(first..).take_while(|entry| entry.place.deadline == deadline))
-            .position(|entry| std::ptr::addr_eq(Arc::as_ptr(&entry.task), task))
-            .map(|offset| first + offset)
+    /// The index of an entry of the task at `place`.
+    pub(super) fn find(&self, place: Place) -> Option<usize> {
+        self.entries.binary_search_by_key(&place, |entry| entry.place).ok()
     }
 
     /// The entries of the task at `place`.

@@ -46,7 +46,7 @@ impl Order {
     }
 
     fn remove_any(&mut self, key: FlowKey, task: &Task) -> Option<Entry> {
-        let find = |line| Some((line, self.flow(key)[line].find(task)?));
+        let find = |line| Some((line, self.flow(key)[line].find(task.place())?));
         let (line, index) = Line::ALL.into_iter().find_map(find)?;
         Some(self.dequeue(key, |flow| flow[line].remove(index)))
     }

@@ -151,7 +151,7 @@ impl Order {
             // Only ever towards Long: the tail of a long batch must not get in short work's way.
             for from in [Line::Trial, Line::Short].into_iter().filter(|&line| line != class.into())
             {
-                while let Some(index) = flow[from].find(&slice.task) {
+                while let Some(index) = flow[from].find(slice.place) {
                     let entry = flow[from].remove(index);
                     flow[class].insert(entry);
                 }

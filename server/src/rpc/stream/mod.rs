@@ -5,10 +5,10 @@ mod message;
 mod open_jobs;
 mod replies;
 
-use std::{pin::Pin, sync::Arc};
+use std::{pin::Pin, sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use futures_util::{StreamExt, stream::BoxStream};
+use futures_util::{StreamExt, future::BoxFuture, stream::BoxStream};
 use tokio::time::Sleep;
 use tokio_util::sync::WaitForCancellationFutureOwned;
 use tonic::{Status, Streaming};
@@ -27,6 +27,9 @@ const COMMANDS_PER_GROUP: usize = 128;
 /// The I/O thread turns to other calls after this many.
 const COMMANDS_PER_YIELD: usize = 1024;
 
+/// A caller that ignores `closing` must not hold up a drain.
+const TIME_TO_HALF_CLOSE: Duration = Duration::from_millis(250);
+
 pub(super) fn serve(
     replica: Arc<Replica>,
     call: Call,
@@ -41,6 +44,13 @@ pub(super) fn serve(
         largest_message: 0,
         commands_since_yield: 0,
         retiring: Some(Box::pin(call.link.retiring.clone().cancelled_owned())),
+        farewell: Some(Box::pin({
+            let draining = replica.life.draining.clone();
+            async move {
+                draining.cancelled().await;
+                tokio::time::sleep(TIME_TO_HALF_CLOSE).await;
+            }
+        })),
         deadline: deadline.map(|deadline| Box::pin(tokio::time::sleep_until(deadline))),
         jobs: OpenJobs::new(replica, call),
     };
@@ -60,6 +70,8 @@ struct Session {
     commands_since_yield: usize,
     /// `None` once `closing` has been sent.
     retiring: Option<Pin<Box<WaitForCancellationFutureOwned>>>,
+    /// `None` once the server is draining and the caller has had its time to half-close.
+    farewell: Option<BoxFuture<'static, ()>>,
     deadline: Option<Pin<Box<Sleep>>>,
 }
 
@@ -77,9 +89,7 @@ impl Session {
                 self.message = self.read_group(message)?;
                 continue;
             }
-            // While draining, a caller that never half-closes must not hold the server up.
-            let draining = self.retiring.is_none() && self.jobs.replica.life.is_draining();
-            if self.jobs.is_empty() && (self.requests.is_none() || draining) {
+            if self.jobs.is_empty() && (self.requests.is_none() || self.farewell.is_none()) {
                 return self
                     .requests
                     .take()
@@ -95,6 +105,7 @@ impl Session {
                     self.retiring = None;
                     return Ok(Some(replies::closing()));
                 }
+                () = when(self.farewell.as_mut()) => self.farewell = None,
                 () = self.jobs.progress() => {}
                 request = when(self.requests.as_mut().map(Streaming::message)) => match request? {
                     Some(bytes) => self.message = Some(self.receive(bytes)),

@@ -178,10 +178,9 @@ impl OpenJobs {
 
 impl Drop for OpenJobs {
     fn drop(&mut self) {
-        // In order of arrival, in which the queue finds them quickest.
-        let mut open: Vec<_> = self.by_id.drain().collect();
-        open.sort_unstable_by_key(|(id, open)| (open.task.terms.deadline, *id));
-        for (_, open) in open {
+        let mut open: Vec<_> = self.by_id.drain().map(|(_, open)| open).collect();
+        open.sort_unstable_by_key(|open| open.task.place());
+        for open in open {
             self.replica.pool.cancel(&*open.task, Failure::Cancelled);
             drop(open.worker().figures.take_over());
         }

@@ -3,11 +3,7 @@
 
 mod promises;
 
-use std::{
-    cmp::Reverse,
-    collections::BinaryHeap,
-    sync::{Arc, OnceLock},
-};
+use std::{cmp::Reverse, collections::BinaryHeap, sync::Arc};
 
 use slab::Slab;
 
@@ -15,7 +11,10 @@ use super::{Next, Order, Progress, SLICE, Slice};
 use crate::{
     clock::{MICROSECOND, MILLISECOND, Moment, Nanos, SECOND},
     failure::{Failure, Stage},
-    pool::{Bell, Config, Input, LaneId, SeatId, Task, Turn, Work, testing},
+    pool::{
+        Config, LaneId, SeatId, Task,
+        testing::{self, Numbered},
+    },
 };
 
 /// What handing a core to another thread costs.
@@ -64,28 +63,11 @@ impl Tally {
     }
 }
 
-/// The order never calls a task, so its number is all the work that it needs.
-struct Numbered([u8; 8]);
-
-impl Work for Numbered {
-    fn run(&self, _: &Turn) -> Bell {
-        unreachable!("the simulation runs no code")
-    }
-
-    fn fail(&self, _: Failure) -> Bell {
-        None
-    }
-
-    fn input(&self, _: u32) -> Input<'_> {
-        Input { context: None, bytes: &self.0 }
-    }
-}
-
 struct Call {
     traffic: usize,
     cost: Nanos,
     items_left: u32,
-    ended: OnceLock<()>,
+    ended: bool,
 }
 
 struct Thread {
@@ -137,7 +119,7 @@ fn simulate(config: &Config, traffic: &[Traffic], time: Nanos) -> Vec<Tally> {
     }
 
     let Simulation { order, calls, mut tallies, .. } = simulation;
-    assert!(calls.iter().all(|call| call.ended.get().is_some()), "a call has no outcome");
+    assert!(calls.iter().all(|call| call.ended), "a call has no outcome");
     assert_eq!((order.queued.tasks, order.queued.bytes, order.backlog), (0, 0, 0));
     assert!(order.is_idle() && order.waiting.is_empty());
     let capacity = (time * config.cores as u64) as f64;
@@ -180,13 +162,8 @@ impl Simulation<'_> {
         let traffic = self.traffic[index];
         let (low, high) = traffic.cost;
         let cost = (low as f64 * (high as f64 / low as f64).powf(self.random.f64())) as Nanos;
-        let number = Numbered((self.calls.len() as u64).to_le_bytes());
-        self.calls.push(Call {
-            traffic: index,
-            cost,
-            items_left: traffic.items,
-            ended: OnceLock::new(),
-        });
+        let number = Numbered::new(self.calls.len() as u64);
+        self.calls.push(Call { traffic: index, cost, items_left: traffic.items, ended: false });
         let terms =
             testing::terms(traffic.caller, traffic.lane, traffic.items, self.now, traffic.timeout);
         self.order.admit(Task::new(terms, number), self.now);
@@ -197,13 +174,13 @@ impl Simulation<'_> {
     }
 
     fn call(&mut self, task: &Task) -> &mut Call {
-        &mut self.calls[u64::from_le_bytes(task.work.input(0).bytes.try_into().unwrap()) as usize]
+        &mut self.calls[Numbered::of(task) as usize]
     }
 
     fn fail(&mut self, task: &Arc<Task>) {
         task.abandon_from(0);
         let call = self.call(task);
-        if let (Ok(()), traffic) = (call.ended.set(()), call.traffic) {
+        if let (false, traffic) = (std::mem::replace(&mut call.ended, true), call.traffic) {
             let tally = &mut self.tallies[traffic];
             let at_once = self.now == task.terms.arrived;
             *if at_once { &mut tally.refused_at_once } else { &mut tally.lost_later } += 1;
@@ -262,7 +239,7 @@ impl Simulation<'_> {
         let latency = self.now - task.terms.arrived;
         let call = self.call(&task);
         call.items_left -= done;
-        if call.items_left == 0 && call.ended.set(()).is_ok() {
+        if call.items_left == 0 && !std::mem::replace(&mut call.ended, true) {
             let (cost, traffic) = (call.cost, call.traffic);
             let tally = &mut self.tallies[traffic];
             tally.on_time += 1;
