@@ -1,0 +1,3 @@
+fn main() {
+    actorpool_worker::build::protos("proto");
+}

@@ -1,0 +1,5 @@
+//! Compiles the test workers' messages.
+
+fn main() {
+    actorpool_worker::build::protos("proto");
+}

@@ -1,0 +1,38 @@
+//! What the end-to-end tests stand on.
+//!
+//! A [`Rig`] is a server in the test's own process, whose jobs a test orders with [`Gate`]s. A
+//! [`Process`] is a real binary. Both are called through a [`Client`], or through [`Raw`] where
+//! HTTP/2 itself matters. Every server listens on a free loopback port.
+
+mod client;
+mod gate;
+mod outcome;
+mod process;
+mod raw;
+mod requests;
+mod rig;
+mod stream;
+mod wait;
+mod workers;
+
+#[allow(missing_docs, unreachable_pub, reason = "generated code")]
+mod protos {
+    actorpool::include_protos!();
+}
+
+pub use actorpool_proto::{diagnostics::v1::*, game::v1::*, v1::*};
+pub use prost::Message;
+
+pub use self::{
+    client::{Call, Client},
+    gate::Gate,
+    outcome::{Fails, code_of, decode, failure_of},
+    process::{Process, Program},
+    protos::{DESCRIPTORS, e2e::v1::*},
+    raw::{Answer, Raw, RawCall, framed, prefix},
+    requests::*,
+    rig::{Rig, get, settings},
+    stream::JobStream,
+    wait::{DEADLINE, PATIENCE, assert_on_time, patiently, until},
+    workers::{Hooked, registry},
+};
