@@ -20,7 +20,7 @@ use crate::{
     workers::{Catalog, StartHook},
 };
 
-/// Health and reflection have memory of their own, so that being busy never fails them.
+/// Health, reflection and status have memory of their own, so that being busy never fails them.
 const DISCOVERY_MEMORY_BYTES: usize = 32 << 20;
 
 pub(crate) struct Replica {

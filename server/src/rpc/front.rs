@@ -48,6 +48,8 @@ pub(crate) struct Front {
 
 struct Route {
     streams: bool,
+    /// It only reports, and must answer even when jobs hold all their memory.
+    reports: bool,
     /// For a typed method: its worker, and the generic method.
     typed: Option<(Arc<Worker>, Uri)>,
 }
@@ -64,6 +66,7 @@ impl Front {
                 let generic = generic.parse().expect("protobuf names make valid paths");
                 let route = Route {
                     streams: method.is_client_streaming(),
+                    reports: matches!(method.name(), "ListWorkers" | "GetStatus"),
                     typed: worker.map(|worker| (worker.clone(), generic)),
                 };
                 routes.insert(format!("/{name}/{}", method.name()), route);
@@ -85,7 +88,8 @@ impl Front {
         arrived: Moment,
     ) -> Response<impl http_body::Body<Data = Bytes, Error = Status> + use<>> {
         let route = self.routes.get(request.uri().path());
-        let account = if route.is_some() { &link.calls } else { &link.discovery }.clone();
+        let runs_jobs = route.is_some_and(|route| !route.reports);
+        let account = if runs_jobs { &link.calls } else { &link.discovery }.clone();
         let open = route.map(|_| self.replica.life.calls.token());
         let charge = Arc::new(Charge::empty(&account));
 
@@ -148,7 +152,9 @@ impl Front {
         });
         let call = Call { arrived, timeout, caller, typed, charge: charge.clone(), link };
         request.extensions_mut().insert(call);
-        let (limit, replica) = (settings.max_message_size, self.replica.clone());
+        let limit =
+            if route.reports { discovery::MAX_MESSAGE_BYTES } else { settings.max_message_size };
+        let replica = self.replica.clone();
         Ok(request.map(|body| Metered::new(body, charge, limit, patience, replica)))
     }
 

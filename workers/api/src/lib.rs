@@ -39,9 +39,15 @@ pub use {prost, prost_types};
 #[macro_export]
 macro_rules! include_protos {
     () => {
-        include!(concat!(env!("OUT_DIR"), "/actorpool_packages.rs"));
+        #[allow(missing_docs, unreachable_pub, reason = "generated code")]
+        mod actorpool_packages {
+            include!(concat!(env!("OUT_DIR"), "/actorpool_packages.rs"));
+        }
+        #[allow(unreachable_pub, reason = "it may be declared in a binary")]
+        pub use actorpool_packages::*;
 
         /// This crate's .proto files as an encoded `FileDescriptorSet`.
+        #[allow(unreachable_pub, reason = "it may be declared in a binary")]
         pub const DESCRIPTORS: &[u8] =
             include_bytes!(concat!(env!("OUT_DIR"), "/actorpool_descriptors.bin"));
     };

@@ -118,6 +118,23 @@ impl Order {
         Err(Failure::Overloaded(Overload::Backlog { needs, has }))
     }
 
+    /// A burst from a new caller is admitted before its cost is known. Now that it is, this refuses
+    /// the jobs that would be late even if all were as cheap as the cheapest so far.
+    pub(super) fn refuse_hopeless(&mut self, key: FlowKey, now: Moment) {
+        let flow = self.flow(key);
+        let (each, cores) = (flow.cost.floor(), self.lanes[flow.lane].max_cores as u64);
+        while !self.flow(key).batches
+            && let Some((index, place)) = self.flow(key)[Line::Short].last_fresh()
+        {
+            let (needs, has) = ((index as u64 / cores + 1) * each, place.deadline - now);
+            if needs <= has || (index as u64) < cores {
+                break;
+            }
+            let entry = self.dequeue(key, |flow| flow[Line::Short].remove(index));
+            self.ended.push((entry.task, Failure::Overloaded(Overload::Backlog { needs, has })));
+        }
+    }
+
     /// While the queue is full, the caller that holds most loses its least urgent task.
     fn make_room(&mut self, newcomer: usize, bytes: usize) -> Result<(), Failure> {
         loop {

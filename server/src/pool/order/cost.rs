@@ -11,6 +11,7 @@ pub(super) struct Cost {
     items: f32,
     mean: Nanos,
     floor: Nanos,
+    slices: u32,
 }
 
 impl Cost {
@@ -29,7 +30,13 @@ impl Cost {
         self.floor
     }
 
+    /// Whether the last slice measured made this the first estimate worth acting on.
+    pub(super) fn has_just_settled(&self) -> bool {
+        self.slices == 3
+    }
+
     pub(super) fn measure(&mut self, time: Nanos, items: u32) {
+        self.slices = self.slices.saturating_add(1);
         let each = time / Nanos::from(items);
         let risen = self.floor + self.floor / 4 + MICROSECOND;
         self.floor = if self.is_known() { each.min(risen) } else { each };

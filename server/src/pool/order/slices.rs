@@ -104,12 +104,17 @@ impl Order {
         self.vacate_core(&slice);
         let done = progress.next - slice.items.start;
         let each = slice.attained / Nanos::from(done.max(1));
-        self.edit(slice.key, |flow| {
+        let settled = self.edit(slice.key, |flow| {
             flow.started -= 1;
-            if done > 0 && (!progress.stopped || each > flow.cost.mean()) {
+            let telling = done > 0 && (!progress.stopped || each > flow.cost.mean());
+            if telling {
                 flow.cost.measure(slice.attained, done);
             }
+            telling && flow.cost.has_just_settled()
         });
+        if settled {
+            self.refuse_hopeless(slice.key, now);
+        }
         if progress.benched {
             return self.bench(slice, progress.next);
         }

@@ -50,7 +50,8 @@ impl Traffic {
 struct Tally {
     on_time: usize,
     refused_at_once: usize,
-    lost_later: usize,
+    /// How long each of the others waited to fail.
+    lost_after: Vec<Nanos>,
     /// The share of all cores that went to calls that were on time.
     useful: f64,
     latencies: Vec<Nanos>,
@@ -182,8 +183,10 @@ impl Simulation<'_> {
         let call = self.call(task);
         if let (false, traffic) = (std::mem::replace(&mut call.ended, true), call.traffic) {
             let tally = &mut self.tallies[traffic];
-            let at_once = self.now == task.terms.arrived;
-            *if at_once { &mut tally.refused_at_once } else { &mut tally.lost_later } += 1;
+            match self.now - task.terms.arrived {
+                0 => tally.refused_at_once += 1,
+                waited => tally.lost_after.push(waited),
+            }
         }
     }
 

@@ -17,7 +17,7 @@ fn at_every_size<const N: usize>(traffic: [Traffic; N], check: impl Fn(usize, [T
 
 fn assert_all_on_time(tally: &Tally, cores: usize) {
     assert!(tally.on_time > 0);
-    assert_eq!((tally.refused_at_once, tally.lost_later), (0, 0), "on {cores} cores");
+    assert_eq!((tally.refused_at_once, tally.lost_after.len()), (0, 0), "on {cores} cores");
 }
 
 fn short_jobs(caller: u64) -> Traffic {
@@ -30,9 +30,9 @@ fn three_times_capacity_keeps_the_cores_useful_and_refuses_the_rest_at_once() {
         at_every_size([Traffic::jobs(0, 3.0, cost, TICK)], |cores, [jobs]| {
             assert!(jobs.useful > 0.95, "{} on {cores} cores at {cost} ns", jobs.useful);
             assert!(
-                jobs.lost_later * 50 < jobs.refused_at_once,
+                jobs.lost_after.len() * 50 < jobs.refused_at_once,
                 "{cores} cores: {}",
-                jobs.lost_later
+                jobs.lost_after.len()
             );
         });
     }
@@ -124,7 +124,7 @@ fn in_a_full_queue_the_caller_that_holds_most_loses() {
     let config = crate::pool::Config { max_queued: 100, ..config(4) };
     let [flood, modest] = simulate(&config, &traffic, SECOND).try_into().unwrap();
     assert_all_on_time(&modest, 4);
-    assert!(flood.refused_at_once > 10_000 && flood.lost_later > 0);
+    assert!(flood.refused_at_once > 10_000 && flood.lost_after.len() > 0);
 }
 
 #[test]
@@ -136,4 +136,13 @@ fn thousands_of_callers_each_get_their_turn() {
         // They all begin at once, with 375 ms of work.
         assert!(tally.p99() < SECOND);
     }
+}
+
+#[test]
+fn a_burst_of_unknown_cost_is_cut_down_as_soon_as_it_has_been_timed() {
+    let burst = Traffic::jobs(0, 10_000.0, 10 * MILLISECOND, SECOND);
+    let [jobs] = simulate(&config(4), &[burst], MILLISECOND).try_into().unwrap();
+    assert!((390..=400).contains(&jobs.on_time), "{}", jobs.on_time);
+    let told_early = jobs.lost_after.iter().filter(|&&time| time < TICK).count();
+    assert!(told_early > 3000 && jobs.lost_after.len() - told_early < 20);
 }
