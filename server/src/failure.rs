@@ -68,7 +68,7 @@ pub(crate) enum Stage {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Overload {
     #[error(
-        "the backlog would make this job late: it would end in about {:.1?}, with {:.1?} left",
+        "the backlog would make this job late: it needs about {:.1?} and a margin, and has {:.1?}",
         Duration::from_nanos(*needs),
         Duration::from_nanos(*has)
     )]

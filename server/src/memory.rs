@@ -59,15 +59,26 @@ impl Charge {
         self.bytes.load(Relaxed)
     }
 
-    /// Counts more bytes, unless they do not fit or the connection's other calls already hold more
-    /// than is free. So the connection that holds most is refused first, and leaves room for others.
+    /// Counts the bytes of new work, unless they do not fit or the connection's other calls already
+    /// hold more than is free. So the connection that holds most is refused first.
+    pub(crate) fn admit(&self, bytes: usize) -> Result<(), Failure> {
+        self.take(bytes, 1)
+    }
+
+    /// Counts more bytes for work that was admitted. Finishing that frees memory, so it is refused
+    /// much later, but still before one connection's unread results can fill the budget.
     pub(crate) fn grow(&self, bytes: usize) -> Result<(), Failure> {
+        self.take(bytes, 8)
+    }
+
+    /// The connection's other calls may hold `times_free` times as much as is free.
+    fn take(&self, bytes: usize, times_free: usize) -> Result<(), Failure> {
         let Account { budget, held } = &*self.account;
         if self.bytes().saturating_add(bytes) > budget.limit {
             let limit = Limit::CallMemory(budget.limit);
             return Err(Failure::TooLarge { what: "the memory that this call needs", limit });
         }
-        let needs_free = bytes.max(held.load(Relaxed).saturating_sub(self.bytes()));
+        let needs_free = bytes.max(held.load(Relaxed).saturating_sub(self.bytes()) / times_free);
         let fits = |used| (used + needs_free <= budget.limit).then_some(used + bytes);
         if budget.used.fetch_update(Relaxed, Relaxed, fits).is_err() {
             return Err(Failure::Overloaded(Overload::CallMemory));
@@ -82,6 +93,15 @@ impl Charge {
         self.account.budget.used.fetch_add(bytes, Relaxed);
         self.account.held.fetch_add(bytes, Relaxed);
         self.bytes.fetch_add(bytes, Relaxed);
+    }
+
+    pub(crate) fn clear(&self) {
+        drop(self.split_off(self.bytes()));
+    }
+
+    /// Whether a few dozen like it would fill the budget.
+    pub(crate) fn is_heavy(&self) -> bool {
+        self.bytes() > self.account.budget.limit / 32
     }
 
     /// Moves `bytes`, which must be part of this charge, to a new one.
@@ -107,7 +127,7 @@ mod tests {
 
     fn charged(account: &Arc<Account>, bytes: usize) -> Result<Charge, Failure> {
         let charge = Charge::empty(account);
-        charge.grow(bytes).map(|()| charge)
+        charge.admit(bytes).map(|()| charge)
     }
 
     #[test]
@@ -119,6 +139,14 @@ mod tests {
         assert!(charged(&other, 490).is_ok());
         drop(held);
         assert_eq!(budget.used(), 0);
+    }
+
+    #[test]
+    fn admitted_work_goes_on_when_new_work_is_refused() {
+        let account = Account::new(&Budget::new(1000));
+        let _backlog = charged(&account, 600).unwrap();
+        let job = Charge::empty(&account);
+        assert!(job.admit(10).is_err() && job.grow(10).is_ok());
     }
 
     #[test]

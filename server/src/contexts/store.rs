@@ -129,7 +129,8 @@ impl Store {
         if let Some(base) = base.and_then(|base| state.entries.get_mut(&base))
             && base.lineage == Lineage::Patched
         {
-            (base.lineage, base.times_named) = (Lineage::Superseded, 0);
+            // It is in use again as soon as one more call names it.
+            (base.lineage, base.times_named) = (Lineage::Superseded, base.times_named.min(1));
         }
         let lineage = if base.is_some() { Lineage::Patched } else { Lineage::Whole };
         let entry = state.entries.entry(id).or_insert_with(|| {
@@ -138,6 +139,7 @@ impl Store {
             let stored = Stored { id, kind: kind.clone(), prepared: SetOnce::new(), room };
             Entry { stored: Arc::new(stored), last_used: now, times_named: 0, lineage }
         });
+        entry.times_named = entry.times_named.saturating_add((!is_new).into());
         entry.last_used = now;
         (entry.stored.clone(), is_new)
     }

@@ -45,7 +45,12 @@ impl Binding {
             let (reserved, has_reserved) = (OnceCell::new(), Cell::new(false));
             let reserve = |bytes| {
                 has_reserved.set(true);
-                reserved.get_or_init(|| charge.sibling()).grow(bytes)
+                let reserved = reserved.get_or_init(|| charge.sibling());
+                reserved.grow(bytes)?;
+                if reserved.is_heavy() {
+                    turn.mark_heavy();
+                }
+                Ok(())
             };
             let host = TurnHost::new(turn, &reserve);
             let job = Job::new(&host);
@@ -67,7 +72,7 @@ impl Binding {
                             output.truncate(start);
                         }
                         if has_reserved.take() {
-                            reserved.get().inspect(|charge| drop(charge.split_off(charge.bytes())));
+                            reserved.get().inspect(|charge| charge.clear());
                         }
                         if done(result, output).is_break() {
                             break;

@@ -156,20 +156,22 @@ impl Crew {
     /// Holding back is a bet on an estimate. If it is lost, the job's next checkpoint or the
     /// watchdog's next round calls this with [`Urgency::High`].
     pub(super) fn rouse(&mut self, urgency: Urgency, effects: &mut Effects) {
-        let demand = if self.free_cores > 0 { self.order.demand() } else { 0 };
-        if demand > 0 {
+        if self.free_cores > 0
+            && let Some(demand) = self.order.demand()
+        {
             let (mut roused, mut nearly_free) = (0, 0);
             for (_, seat) in &self.seats {
                 let expected = seat.slice.as_ref().and_then(|slice| slice.expected);
                 roused += usize::from(seat.role == Role::Roused);
                 nearly_free += usize::from(expected.is_some_and(|cost| cost < WAKE_TIME));
             }
-            let worthwhile = match (self.order.backlog(), urgency) {
+            let worthwhile = match (demand.backlog, urgency) {
                 (None, _) | (_, Urgency::High) => usize::MAX,
                 (Some(backlog), Urgency::Normal) => (backlog / WAKE_TIME) as usize + 1,
                 (Some(backlog), Urgency::MoreIsComing) => (backlog / WAKE_TIME) as usize,
             };
-            let wanted = demand.min(worthwhile.saturating_sub(nearly_free)).saturating_sub(roused);
+            let wanted =
+                demand.cores.min(worthwhile.saturating_sub(nearly_free)).saturating_sub(roused);
             for _ in 0..wanted.min(self.free_cores) {
                 self.free_cores -= 1;
                 let seat = self.spare_seat(effects);
@@ -235,7 +237,10 @@ impl Crew {
         now: Moment,
         effects: &mut Effects,
     ) {
-        if self.seats[seat].role != Role::Running {
+        // A job that was cancelled just now has been withdrawn, and nothing would ever resume it early.
+        if self.seats[seat].role != Role::Running
+            || !self.seats[seat].slice_mut().task.wants(current)
+        {
             return;
         }
         self.ring_bells(effects);

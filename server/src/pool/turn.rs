@@ -42,6 +42,7 @@ pub(crate) struct Turn<'a> {
     ended_at: Cell<Option<Moment>>,
     stopped: Cell<bool>,
     benched: Cell<bool>,
+    heavy: Cell<bool>,
 }
 
 impl<'a> Turn<'a> {
@@ -68,6 +69,7 @@ impl<'a> Turn<'a> {
             ended_at: Cell::new(None),
             stopped: Cell::new(false),
             benched: Cell::new(false),
+            heavy: Cell::new(false),
         }
     }
 
@@ -124,6 +126,11 @@ impl<'a> Turn<'a> {
         goes_on
     }
 
+    /// The job holds so much memory that it should not pause just to let another like it start.
+    pub(crate) fn mark_heavy(&self) {
+        self.heavy.set(true);
+    }
+
     /// Fails if the current item should stop. It may pause first, to lend its core.
     pub(crate) fn checkpoint(&self) -> Result<(), Failure> {
         let now = sync::now();
@@ -153,6 +160,7 @@ impl<'a> Turn<'a> {
         self.end.set(next);
         self.look_at.set(next);
         let paused = self.shared.with_crew(|crew, effects| {
+            crew.seats[self.seat].slice_mut().heavy = self.heavy.get();
             crew.review(self.seat, next - 1, now, effects);
             crew.seats[self.seat].role == Role::Paused
         });

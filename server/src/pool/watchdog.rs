@@ -136,8 +136,8 @@ impl Suspects {
     pub(super) fn among(seats: &Slab<Seat>) -> Self {
         let suspect = |(_, seat): (_, &Seat)| {
             let task = seat.overdue.and(seat.slice.as_ref())?.task.clone();
-            let running = seat.role == Role::Running;
-            let suspicion = if running { Suspicion::Overdue } else { Suspicion::Stuck };
+            let stuck = matches!(seat.role, Role::WrittenOff { .. });
+            let suspicion = if stuck { Suspicion::Stuck } else { Suspicion::Overdue };
             Some(Suspect { task, item: seat.cursor.item.load(Relaxed), suspicion })
         };
         let suspects: Vec<_> = seats.iter().filter_map(suspect).collect();

@@ -6,7 +6,7 @@ use std::{convert::Infallible, sync::Arc};
 use bytes::{Buf, BufMut, Bytes};
 use http::{HeaderMap, HeaderValue};
 use http_body::Frame;
-use http_body_util::StreamBody;
+use http_body_util::{BodyExt, StreamBody};
 use tonic::{
     Response, Status,
     body::Body,
@@ -67,12 +67,18 @@ impl Reply {
         let Self { pieces, charge } = reply;
         let frames = ([prefix.into()].into_iter().chain(pieces).map(Frame::data))
             .chain([Frame::trailers(ok)])
-            .map(move |frame| {
-                let _held_to_the_last_frame = &charge;
-                Ok::<_, Infallible>(frame)
-            });
-        *response.body_mut() = Body::new(StreamBody::new(futures_util::stream::iter(frames)));
+            .map(Ok::<_, Infallible>);
+        *response.body_mut() =
+            holding(Body::new(StreamBody::new(futures_util::stream::iter(frames))), charge);
     }
+}
+
+/// The same body, which keeps `guard` alive for as long as it lives.
+pub(super) fn holding(body: Body, guard: impl Send + 'static) -> Body {
+    Body::new(body.map_frame(move |frame| {
+        let _owned_by_the_closure = &guard;
+        frame
+    }))
 }
 
 #[derive(Default)]

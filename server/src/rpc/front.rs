@@ -15,10 +15,10 @@ use tower::Service;
 use super::{
     Health, Link,
     call::Call,
-    codec::Reply,
+    codec::{Reply, holding},
     discovery::{self, Discovery},
     generated::pool_server::{PoolServer, SERVICE_NAME},
-    metered::{Metered, Patience},
+    metered::{Expect, Metered},
     service::PoolService,
     timeout,
 };
@@ -27,6 +27,7 @@ use crate::{
     clock::{Moment, nanos},
     failure::{Failure, quotable},
     memory::Charge,
+    net::STREAM_WINDOW_BYTES,
     pool::Caller,
     replica::Replica,
     workers::{TYPED_PACKAGE, Worker, typed_service_name},
@@ -136,16 +137,13 @@ impl Front {
             Some(name) => Arc::new(Caller::new(quotable(name.as_bytes()))),
             None => link.caller.clone(),
         };
-        charge
-            .grow(CALL_OVERHEAD_BYTES + headers.values().map(|value| value.len()).sum::<usize>())?;
+        charge.admit(
+            CALL_OVERHEAD_BYTES + headers.values().map(|value| value.len()).sum::<usize>(),
+        )?;
 
-        let default = nanos(settings.default_deadline);
-        let patience = match route.streams {
-            true => Patience::PerMessage(default),
-            false => Patience::Until(
-                arrived + timeout.unwrap_or(default).min(nanos(settings.max_deadline)),
-            ),
-        };
+        let allowed =
+            timeout.unwrap_or(nanos(settings.default_deadline)).min(nanos(settings.max_deadline));
+        let expect = if route.streams { Expect::Many } else { Expect::One(arrived + allowed) };
         let typed = route.typed.as_ref().map(|(worker, generic)| {
             *request.uri_mut() = generic.clone();
             worker.clone()
@@ -155,7 +153,12 @@ impl Front {
         let limit =
             if route.reports { discovery::MAX_MESSAGE_BYTES } else { settings.max_message_size };
         let replica = self.replica.clone();
-        Ok(request.map(|body| Metered::new(body, charge, limit, patience, replica)))
+        let mut request = request.map(|body| Metered::new(body, charge, limit, expect, replica));
+        if route.streams {
+            // A stream pays for its window, and would rather have jobs refused than be ended.
+            request.body_mut().prepaid_bytes = STREAM_WINDOW_BYTES as usize;
+        }
+        Ok(request)
     }
 
     /// Health, reflection, and paths that lead nowhere.
@@ -175,14 +178,14 @@ impl Front {
             let message = format!("there is no method {}", quotable(path.as_bytes()));
             return Ok(Status::unimplemented(message).into_http());
         };
-        charge.grow(CALL_OVERHEAD_BYTES)?;
-        let patience = Patience::PerMessage(nanos(self.replica.settings.default_deadline));
+        charge.admit(CALL_OVERHEAD_BYTES)?;
+
         let (limit, replica) = (discovery::MAX_MESSAGE_BYTES, self.replica.clone());
         let request =
-            request.map(|body| Metered::new(body, charge.clone(), limit, patience, replica));
+            request.map(|body| Metered::new(body, charge.clone(), limit, Expect::Many, replica));
         let Ok(response) = service.clone().call(request).await;
         // A health Watch outlives its request.
-        Ok(response.map(|body| Body::new(body.map_frame(move |frame| (frame, &charge).0))))
+        Ok(response.map(|body| holding(body, charge)))
     }
 }
 

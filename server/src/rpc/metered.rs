@@ -14,28 +14,31 @@ use tokio::time::Sleep;
 use tonic::Status;
 
 use crate::{
-    clock::{Moment, Nanos},
+    clock::{Moment, nanos},
     failure::{Failure, Limit, Stage},
     memory::Charge,
     replica::Replica,
 };
 
-/// How long a body may take.
 #[derive(Clone, Copy)]
-pub(super) enum Patience {
-    /// It holds one message, and must have ended by then.
-    Until(Moment),
-    /// A stream may be silent between messages.
-    PerMessage(Nanos),
+pub(super) enum Expect {
+    /// One message, by this deadline.
+    One(Moment),
+    /// Any number, with any silence between them.
+    Many,
 }
 
 pub(super) struct Metered {
     body: Incoming,
     framing: Framing,
     messages: u64,
+    /// Reported once the messages before it have been read.
+    refusal: Option<Failure>,
+    /// A message up to this size is never refused for lack of memory.
+    pub prepaid_bytes: usize,
     charge: Arc<Charge>,
     max_message_bytes: usize,
-    patience: Patience,
+    expect: Expect,
     /// Set only once the body has kept us waiting, which most never do.
     timer: Option<Pin<Box<Sleep>>>,
     replica: Arc<Replica>,
@@ -46,7 +49,7 @@ impl Metered {
         body: Incoming,
         charge: Arc<Charge>,
         max_message_bytes: usize,
-        patience: Patience,
+        expect: Expect,
         replica: Arc<Replica>,
     ) -> Self {
         let framing = Framing::default();
@@ -54,46 +57,61 @@ impl Metered {
             body,
             framing,
             messages: 0,
+            refusal: None,
+            prepaid_bytes: 0,
             charge,
             max_message_bytes,
-            patience,
+            expect,
             timer: None,
             replica,
         }
     }
 
-    fn admit(&mut self, mut data: &[u8]) -> Result<(), Failure> {
-        while let Some(bytes) = self.framing.next_message(&mut data) {
-            self.messages += 1;
-            if self.framing.prefix[0] != 0 {
-                return Err(Failure::bad_input("the request is compressed; send it uncompressed"));
+    /// Passes on the part of `data` before the first message that is refused.
+    fn pass(&mut self, data: Bytes) -> Bytes {
+        self.timer = None;
+        let mut rest = &data[..];
+        while let Some(bytes) = self.framing.next_message(&mut rest) {
+            if let Err(failure) = self.admit(bytes) {
+                self.refusal = Some(failure);
+                return data
+                    .slice(..(data.len() - rest.len()).saturating_sub(self.framing.prefix.len()));
             }
-            if self.messages > 1 && matches!(self.patience, Patience::Until(_)) {
-                return Err(Failure::bad_input("the request holds more than one message"));
-            }
-            if bytes > self.max_message_bytes {
-                let limit = Limit::MessageSize(self.max_message_bytes);
-                return Err(Failure::TooLarge { what: "the request", limit });
-            }
-            self.charge.grow(bytes)?;
-            self.timer = None;
+        }
+        data
+    }
+
+    fn admit(&mut self, bytes: usize) -> Result<(), Failure> {
+        self.messages += 1;
+        if self.framing.prefix[0] != 0 {
+            return Err(Failure::bad_input("the request is compressed; send it uncompressed"));
+        }
+        if self.messages > 1 && matches!(self.expect, Expect::One(_)) {
+            return Err(Failure::bad_input("the request holds more than one message"));
+        }
+        if bytes > self.max_message_bytes {
+            let limit = Limit::MessageSize(self.max_message_bytes);
+            return Err(Failure::TooLarge { what: "the request", limit });
+        }
+        if bytes <= self.prepaid_bytes {
+            self.charge.force(bytes);
+        } else {
+            self.charge.admit(bytes)?;
         }
         Ok(())
     }
 
     fn is_whole(&self) -> bool {
-        let is_stream = matches!(self.patience, Patience::PerMessage(_));
+        let is_stream = matches!(self.expect, Expect::Many);
         self.framing.between_messages() && (is_stream || self.messages == 1)
     }
 
     fn poll_timer(&mut self, context: &mut Context) -> Poll<()> {
-        let deadline = match self.patience {
-            Patience::Until(deadline) => deadline,
-            Patience::PerMessage(_) if self.framing.between_messages() => {
-                self.timer = None;
-                return Poll::Pending;
-            }
-            Patience::PerMessage(time) => Moment::now() + time,
+        let stalled = Moment::now() + nanos(self.replica.settings.receive_timeout);
+        let deadline = match self.expect {
+            Expect::One(deadline) => deadline.min(stalled),
+            Expect::Many if self.framing.between_messages() => return Poll::Pending,
+            Expect::Many => stalled,
         };
         let sleep = || Box::pin(tokio::time::sleep_until(deadline.to_instant()));
         self.timer.get_or_insert_with(sleep).as_mut().poll(context)
@@ -108,23 +126,24 @@ impl Body for Metered {
         mut self: Pin<&mut Self>,
         context: &mut Context,
     ) -> Poll<Option<Result<Frame<Bytes>, Status>>> {
-        let frame = match Pin::new(&mut self.body).poll_frame(context) {
-            Poll::Ready(None) if self.is_whole() => return Poll::Ready(None),
-            Poll::Ready(None) => {
-                Err(Failure::bad_input("the request ends before its message does"))
-            }
-            Poll::Ready(Some(Err(error))) => {
-                return Poll::Ready(Some(Err(Status::from_error(error.into()))));
-            }
-            Poll::Ready(Some(Ok(frame))) => {
-                frame.data_ref().map_or(Ok(()), |data| self.admit(data)).map(|()| frame)
-            }
-            Poll::Pending => {
-                ready!(self.poll_timer(context));
-                Err(Failure::DeadlinePassed(Stage::Receiving))
-            }
+        let failure = match self.refusal.take() {
+            Some(failure) => failure,
+            None => match Pin::new(&mut self.body).poll_frame(context) {
+                Poll::Ready(Some(frame)) => {
+                    let frame = frame.map(|frame| frame.map_data(|data| self.pass(data)));
+                    return Poll::Ready(Some(
+                        frame.map_err(|error| Status::from_error(error.into())),
+                    ));
+                }
+                Poll::Ready(None) if self.is_whole() => return Poll::Ready(None),
+                Poll::Ready(None) => Failure::bad_input("the request ends before its message does"),
+                Poll::Pending => {
+                    ready!(self.poll_timer(context));
+                    Failure::DeadlinePassed(Stage::Receiving)
+                }
+            },
         };
-        Poll::Ready(Some(frame.map_err(|failure| self.replica.count_unrouted(failure).into())))
+        Poll::Ready(Some(Err(self.replica.count_unrouted(failure).into())))
     }
 }
 

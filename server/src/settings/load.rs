@@ -86,6 +86,7 @@ impl Settings {
             ["diagnostics"] => self.diagnostics = flag(text)?,
             ["default_deadline"] => self.default_deadline = duration(text)?,
             ["max_deadline"] => self.max_deadline = duration(text)?,
+            ["receive_timeout"] => self.receive_timeout = duration(text)?,
             ["max_message_size"] => self.max_message_size = size(text)?,
             ["max_batch_items"] => self.max_batch_items = count(text)?,
             ["max_queued"] => self.max_queued = count(text)?,
@@ -132,6 +133,7 @@ fn entries(
                     table.into_iter().map(|(inner, value)| (format!("{key}.{inner}"), value)),
                 );
             }
+            ValueKind::Array(_) => _ = entries.insert(key, "[…]".into()),
             other => _ = entries.insert(key, other.to_string()),
         }
     }
@@ -227,7 +229,7 @@ mod tests {
                 "ACTORPOOL_LISTEN is \"50051\", but must be an addr",
             ),
             ("", ("ACTORPOOL_LISTEN", "0.0.0.0:50051"), "ACTORPOOL_ALLOW_ANONYMOUS=true"),
-            ("", ("ACTORPOOL_STACK_SIZE", "1KiB"), "ACTORPOOL_STACK_SIZE is 1024, but must be at"),
+            ("", ("ACTORPOOL_STACK_SIZE", "1KiB"), "(ACTORPOOL_STACK_SIZE) is 1024, but must"),
             ("", ("ACTORPOOL_DIAGNOSTICS", "maybe"), "must be true or false"),
         ] {
             let error = load(file, &[variable]).unwrap_err();

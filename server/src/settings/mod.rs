@@ -32,6 +32,8 @@ pub struct Settings {
     pub default_deadline: Duration,
     /// Longer deadlines are cut to this.
     pub max_deadline: Duration,
+    /// How long a request may stall in the middle of a message.
+    pub receive_timeout: Duration,
     /// The largest request or reply, in bytes.
     pub max_message_size: usize,
     /// The most items in a batch.
@@ -90,6 +92,7 @@ impl Default for Settings {
             diagnostics: false,
             default_deadline: Duration::from_secs(10),
             max_deadline: Duration::from_mins(5),
+            receive_timeout: Duration::from_secs(10),
             max_message_size: 64 << 20,
             max_batch_items: 1_000_000,
             max_queued: 65_536,
@@ -141,6 +144,7 @@ impl Settings {
         within("MAX_DEADLINE", self.max_deadline, least, most)?;
         within("DEFAULT_DEADLINE", self.default_deadline, least, most)?;
         within("MAX_CONNECTION_AGE", self.max_connection_age, least, most)?;
+        within("RECEIVE_TIMEOUT", self.receive_timeout, least, most)?;
         within("START_TIMEOUT", self.start_timeout, least, most)?;
         within("PREPARE_TIMEOUT", self.prepare_timeout, least, most)?;
         within("STUCK_GRACE", self.stuck_grace, least, most)?;
@@ -170,5 +174,8 @@ where
         () if value > most => format!("at most {most:?}"),
         () => return Ok(()),
     };
-    Err(StartError::Setting(format!("ACTORPOOL_{variable} is {value:?}, but must be {bound}")))
+    Err(StartError::Setting(format!(
+        "`{}` (ACTORPOOL_{variable}) is {value:?}, but must be {bound}",
+        variable.replace("__", ".").to_lowercase()
+    )))
 }

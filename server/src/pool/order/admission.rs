@@ -84,11 +84,10 @@ impl Order {
         }
     }
 
-    /// Cores that a newcomer on `lane` would find free.
-    fn idle_cores(&self, lane: LaneId) -> usize {
+    /// Whether a newcomer on `lane` would find a core free.
+    fn has_idle_core(&self, lane: LaneId) -> bool {
         let lane = &self.lanes[lane];
-        let free = (self.cores - self.running).min(lane.max_cores.saturating_sub(lane.running));
-        free.saturating_sub(self.items as usize)
+        lane.running + (lane.items as usize) < lane.max_cores && self.spare_cores() > 0
     }
 
     fn check_backlog(
@@ -104,7 +103,7 @@ impl Order {
         let class = Class::of(hope);
         // No forecast exceeds this, and it spares most jobs the arithmetic.
         let at_worst = (self.backlog + hope).saturating_mul(2 * (self.waiting.len() as u64 + 2));
-        if (class == Class::Short && at_worst <= allowed) || self.idle_cores(terms.lane) > 0 {
+        if (class == Class::Short && at_worst <= allowed) || self.has_idle_core(terms.lane) {
             return Ok(());
         }
         let Some(needs) =
@@ -137,29 +136,33 @@ impl Order {
 
     /// While the queue is full, the caller that holds most loses its least urgent task.
     fn make_room(&mut self, newcomer: usize, bytes: usize) -> Result<(), Failure> {
-        loop {
-            // Tasks that an idle core is about to take are not waiting.
-            let waiting = self.queued.tasks.saturating_sub(self.cores - self.running);
-            let about_to_run = self.queued.tasks < self.cores - self.running;
-            let (held, added, overload): (fn(Holding) -> usize, _, _) = if about_to_run {
-                return Ok(());
-            } else if waiting >= self.max_queued.tasks {
-                (|holding| holding.tasks, 1, Overload::Queue)
-            } else if waiting > 0 && self.queued.bytes + bytes > self.max_queued.bytes {
-                (|holding| holding.bytes, bytes, Overload::CallMemory)
-            } else {
-                return Ok(());
+        while let Some(overload) = self.shortage(bytes) {
+            let size = |holding: Holding| match overload {
+                Overload::Queue => holding.tasks,
+                _ => holding.bytes,
             };
-
-            let own = held(self.shares[newcomer].queued) + added;
-            let holds = |&index: &usize| held(self.shares[index].queued);
-            let largest = (own * 2 < held(self.queued))
+            let holds = |&share: &usize| size(self.shares[share].queued);
+            let own = holds(&newcomer) + size(Holding { tasks: 1, bytes });
+            let largest = (own * 2 < size(self.queued))
                 .then(|| self.waiting.iter().map(|rank| rank.share).max_by_key(holds))
                 .flatten();
-            match largest.filter(|index| holds(index) > own) {
+            match largest.filter(|share| holds(share) > own) {
                 Some(loser) => self.evict(loser, Failure::Overloaded(overload)),
                 None => return Err(Failure::Overloaded(overload)),
             }
+        }
+        Ok(())
+    }
+
+    /// What the queue lacks for one more task of `bytes`.
+    fn shortage(&self, bytes: usize) -> Option<Overload> {
+        // Tasks that a free core is about to take are not waiting.
+        let waiting = self.queued.tasks.checked_sub(self.cores - self.running)?;
+        if waiting >= self.max_queued.tasks {
+            Some(Overload::Queue)
+        } else {
+            let too_large = waiting > 0 && self.queued.bytes + bytes > self.max_queued.bytes;
+            too_large.then_some(Overload::CallMemory)
         }
     }
 

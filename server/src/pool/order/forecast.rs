@@ -1,10 +1,29 @@
-//! When a newcomer would finish.
+//! When a newcomer would finish. Work is in nanoseconds of one core.
 
-use super::{Class, FlowKey, Order, SLICE};
+use super::{Class, FlowKey, Line, Order, SLICE, Share};
 use crate::{
     clock::{Moment, Nanos},
     pool::{Shape, Terms},
 };
+
+/// What a newcomer's own caller has waiting.
+#[derive(Default)]
+struct OwnBacklog {
+    /// In its class, and due no later than it.
+    ahead: f64,
+    /// The part of that on its own lane.
+    ahead_in_lane: f64,
+    other_class: f64,
+    total: f64,
+}
+
+/// Those who share time equally with some work.
+struct Rivals {
+    count: f64,
+    backlog: f64,
+    /// The part of the shared time that they have used lately.
+    usage: f64,
+}
 
 impl Order {
     /// How long a newcomer of `class` would take, or `None` if nothing is in its way. `allowed` is
@@ -18,60 +37,75 @@ impl Order {
         now: Moment,
     ) -> Option<Nanos> {
         let (share, flow) = (&self.shares[key.share], self.flow(key));
-        let (all_cores, cores) = (self.cores as f64, self.lanes[terms.lane].max_cores as f64);
+        let lane_cores = self.lanes[terms.lane].max_cores as f64;
         let items = match terms.shape {
             Shape::Batch { items, partial: false, .. } => f64::from(items),
             _ => 1.0,
         };
-        let alone = |cost: f64| cost / cores.min(items);
-        let mut own = flow.cost.floor() as f64 * items;
-        if alone(own) > allowed as f64 && flow.fresh == 0 {
+        let time_alone = |work: f64| work / lane_cores.min(items);
+        let mut work = flow.cost.floor() as f64 * items;
+        if time_alone(work) > allowed as f64 && flow.fresh == 0 {
             // No backlog is to blame, and the caller may know that this input is a cheap one.
-            own = SLICE as f64;
+            work = SLICE as f64;
         }
 
-        let (mut same_lane, mut ahead, mut other_class, mut queued_here) = (0.0, 0.0, 0.0, 0.0);
-        for other in &share.flows {
-            let mean = other.cost.mean() as f64;
-            let mut before = other.items_before(class, terms.deadline) as f64 * mean;
-            let long = Class::of(other.cost.floor()) == Class::Long && class == Class::Long;
-            if long && other.last_started <= terms.deadline {
-                // Long jobs that have begun are half done, on average.
-                before += other.started as f64 * mean / 2.0;
-            }
-            // A lane under a cap takes only so much, however much it has waiting.
-            let cap = self.lanes[other.lane].max_cores as f64;
-            ahead += if cap < all_cores { before.min(cap * allowed as f64 / 2.0) } else { before };
-            same_lane += if other.lane == terms.lane { before } else { 0.0 };
-            other_class += other[class.other()].items() as f64 * mean;
-            queued_here += other.backlog() as f64;
-        }
-
-        let used_here = Class::BOTH.map(|class| share.usage[class as usize].cores(now));
-        let rival_callers = Rivals {
-            count: (self.waiting.len() - usize::from(share.rank.is_some())).max(1) as f64,
-            backlog: (self.backlog as f64 - queued_here).max(0.0),
-            usage: (self.usage.cores(now) - used_here[0] - used_here[1]).max(0.0) / all_cores,
-        };
-        let left_to_caller =
-            all_cores * (1.0 - rival_callers.usage).max(1.0 / (rival_callers.count + 1.0));
-        let rival_class = Rivals {
-            count: 1.0,
-            backlog: other_class,
-            usage: used_here[class.other() as usize] / left_to_caller,
-        };
-        let total = rival_callers.stretch(rival_class.stretch(ahead + own));
-        let wait = ((total - own) / all_cores).max(same_lane / cores);
-        (wait >= 1.0).then(|| (wait + alone(own)) as Nanos)
+        let own = self.own_backlog(share, class, terms, allowed);
+        let (other_class, other_callers) = self.rivals(share, class, &own, now);
+        let done_meanwhile = other_callers.stretch(other_class.stretch(own.ahead + work)) - work;
+        let wait = (done_meanwhile / self.cores as f64).max(own.ahead_in_lane / lane_cores);
+        (wait >= 1.0).then(|| (wait + time_alone(work)) as Nanos)
     }
-}
 
-/// Those who share time equally with some work.
-struct Rivals {
-    count: f64,
-    backlog: f64,
-    /// The part of the shared time that they have used lately.
-    usage: f64,
+    fn own_backlog(
+        &self,
+        share: &Share,
+        class: Class,
+        terms: &Terms,
+        allowed: Nanos,
+    ) -> OwnBacklog {
+        let mut own = OwnBacklog::default();
+        for flow in &share.flows {
+            let mean = flow.cost.mean() as f64;
+            let mut ahead = flow.items_before(class, terms.deadline) as f64 * mean;
+            let both_long = class == Class::Long && Class::of(flow.cost.floor()) == Class::Long;
+            if both_long && flow.last_started <= terms.deadline {
+                // Running jobs are half done, on average. Paused ones may have had only their trial.
+                let paused = Class::BOTH.map(|class| flow[Line::paused(class)].items());
+                ahead += (flow.started as u64 + paused[0] + paused[1]) as f64 * mean / 2.0;
+            }
+            if flow.lane == terms.lane {
+                own.ahead_in_lane += ahead;
+            }
+            // A lane under a cap takes only so much from the others, however much it has waiting.
+            let cap = self.lanes[flow.lane].max_cores;
+            let most = if cap < self.cores { cap as f64 * allowed as f64 / 2.0 } else { f64::MAX };
+            own.ahead += ahead.min(most);
+            own.other_class += flow[class.other()].items() as f64 * mean;
+            own.total += flow.backlog() as f64;
+        }
+        own
+    }
+
+    /// The caller's other class, and the other callers.
+    fn rivals(
+        &self,
+        share: &Share,
+        class: Class,
+        own: &OwnBacklog,
+        now: Moment,
+    ) -> (Rivals, Rivals) {
+        let cores = self.cores as f64;
+        let used_by = |class: Class| share.usage[class as usize].cores(now);
+        let used_by_others = self.usage.cores(now) - used_by(Class::Short) - used_by(Class::Long);
+        let callers = Rivals {
+            count: (self.waiting.len() - usize::from(share.rank.is_some())).max(1) as f64,
+            backlog: (self.backlog as f64 - own.total).max(0.0),
+            usage: used_by_others.max(0.0) / cores,
+        };
+        let left_to_caller = cores * (1.0 - callers.usage).max(1.0 / (callers.count + 1.0));
+        let usage = used_by(class.other()) / left_to_caller;
+        (Rivals { count: 1.0, backlog: own.other_class, usage }, callers)
+    }
 }
 
 impl Rivals {

@@ -1,10 +1,14 @@
 //! When a long job lends its core.
 
-use super::{Class, Entry, Flow, Next, Order, SHORT, SLICE, Share, Slice, State};
+use super::{Class, Entry, Flow, Line, Next, Order, SHORT, SLICE, Share, Slice, State};
 use crate::{clock::Moment, pool::SeatId};
 
 /// Each paused job holds a thread and a scratch.
-const MAX_PAUSED_PER_CORE: usize = 12;
+const MAX_PAUSED_PER_CORE: usize = 8;
+
+/// Beyond that, jobs still pause for a flow that has nothing started, so that long jobs cannot use
+/// up the pauses among themselves.
+const PAUSES_FOR_NEWCOMERS: usize = 64;
 
 /// A job that has run this many times as long as a paused one is taken to be the longer by far.
 const MUCH_LONGER: u64 = 16;
@@ -31,14 +35,13 @@ impl Order {
     ) -> Option<Next> {
         self.vacate_core(slice);
         let Some(next) = self.borrower(slice, now) else {
-            self.running += 1;
-            self.lanes[slice.task.terms.lane].running += 1;
+            self.retake_core(slice);
             return None;
         };
         self.paused += 1;
         let item = slice.items.end - 1;
-        let state = State::Paused { seat, attained: slice.attained };
-        self.enqueue(slice.key, slice.class.into(), slice.entry(item..item + 1, state));
+        let state = State::Paused { seat, attained: slice.attained, heavy: slice.heavy };
+        self.enqueue(slice.key, Line::paused(slice.class), slice.entry(item..item + 1, state));
         Some(next)
     }
 
@@ -76,8 +79,11 @@ impl Order {
         entry: &Entry,
         now: Moment,
     ) -> bool {
+        let extra = if flow.started == 0 { PAUSES_FOR_NEWCOMERS } else { 0 };
+        let doubles_memory =
+            lender.heavy && flow.lane == lender.task.terms.lane && entry.place > lender.place;
         let may_pause = matches!(entry.state, State::Paused { .. })
-            || self.paused < MAX_PAUSED_PER_CORE * self.cores;
+            || (self.paused < MAX_PAUSED_PER_CORE * self.cores + extra && !doubles_memory);
         may_pause
             && match class {
                 // Jobs of about the same length gain nothing from interrupting each other.

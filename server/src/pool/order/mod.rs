@@ -46,9 +46,6 @@ const SHORT: Nanos = 2 * MILLISECOND;
 /// Callers are re-sorted only after this much time, so a run of tiny jobs skips the sorting.
 const RANK_STEP: Nanos = 20 * MICROSECOND;
 
-/// A backlog of long jobs that all look as if they might be short must not use up the pauses.
-const MAX_STARTED_PER_FLOW_AND_CORE: usize = 4;
-
 pub(super) struct Order {
     cores: usize,
     max_queued: Holding,
@@ -83,6 +80,8 @@ pub(crate) struct Lane {
     max_cores: usize,
     max_stuck: usize,
     essential: bool,
+    /// The items in its queues.
+    items: u64,
     pub running: usize,
     pub stuck: usize,
     /// The time for which it has held cores.
@@ -101,6 +100,13 @@ struct FlowKey {
     flow: usize,
 }
 
+pub(super) struct Demand {
+    /// How many cores could be put to work, at most.
+    pub cores: usize,
+    /// The estimated cost of all waiting work, unless the next has never been measured.
+    pub backlog: Option<Nanos>,
+}
+
 /// What a core does next.
 pub(super) enum Next {
     Start(Slice),
@@ -112,6 +118,8 @@ pub(super) enum Next {
 pub(super) struct Slice {
     pub task: Arc<Task>,
     pub items: Range<u32>,
+    /// Its job has reserved so much memory that few like it fit at once.
+    pub heavy: bool,
     /// What it should cost, if its flow has been measured and it has not overrun.
     pub expected: Option<Nanos>,
     key: FlowKey,
@@ -163,16 +171,20 @@ impl Order {
         self.items == 0 && self.running == 0 && self.paused == 0 && self.benched.is_empty()
     }
 
-    /// How many more cores could be put to work, at most.
-    pub(super) fn demand(&self) -> usize {
-        let runnable = self.pick(|_, _, _| true).map_or(0, |_| self.items as usize);
-        runnable + self.leaving.iter().filter(|&&(_, lane)| self.lanes[lane].has_room()).count()
+    /// What free cores could do, if anything.
+    #[inline]
+    pub(super) fn demand(&self) -> Option<Demand> {
+        let next = self.pick(|_, _, _| true).map(|(key, _)| self.flow(key));
+        let leaving = self.leaving.iter().filter(|&&(_, lane)| self.lanes[lane].has_room()).count();
+        let cores = leaving + next.map_or(0, |_| self.items as usize);
+        let backlog = next.is_some_and(|flow| flow.cost.is_known()).then_some(self.backlog);
+        (cores > 0).then_some(Demand { cores, backlog })
     }
 
-    /// The estimated cost of all waiting work, or `None` if the next has never been measured.
-    pub(super) fn backlog(&self) -> Option<Nanos> {
-        let next = self.pick(|_, _, _| true);
-        next.is_none_or(|(key, _)| self.flow(key).cost.is_known()).then_some(self.backlog)
+    /// The free cores that the waiting work cannot use, or minus the cores that it lacks.
+    fn spare_cores(&self) -> isize {
+        let usable = |lane: &Lane| (lane.items as usize).min(lane.max_cores - lane.running);
+        (self.cores - self.running) as isize - self.lanes.iter().map(usable).sum::<usize>() as isize
     }
 
     pub(super) fn callers(&self, now: Moment) -> impl Iterator<Item = CallerLoad> {
@@ -191,9 +203,9 @@ impl Order {
             let due = share.class_due();
             [due, due.other()].into_iter().find_map(|class| {
                 let (flow, line) = share.earliest(class, |flow, entry| {
-                    let may_start = matches!(entry.state, State::Paused { .. })
-                        || flow.started <= MAX_STARTED_PER_FLOW_AND_CORE * self.cores;
-                    self.lanes[flow.lane].has_room() && may_start && eligible(flow, class, entry)
+                    self.lanes[flow.lane].has_room()
+                        && flow.may_start(entry, self.cores)
+                        && eligible(flow, class, entry)
                 })?;
                 Some((FlowKey { share: rank.share, flow }, line))
             })
@@ -213,6 +225,8 @@ impl Order {
         let result = change(flow);
         self.backlog = self.backlog.wrapping_sub(backlog).wrapping_add(flow.backlog());
         self.items = self.items - items + flow.items();
+        let lane = &mut self.lanes[flow.lane];
+        lane.items = lane.items - items + flow.items();
         share.items = share.items - items + flow.items();
         self.rerank(key.share);
         result

@@ -24,7 +24,7 @@ pub(super) enum State {
     /// The rest of a task that has had a slice.
     Begun,
     /// One item, half done on a thread that has lent its core.
-    Paused { seat: SeatId, attained: Nanos },
+    Paused { seat: SeatId, attained: Nanos, heavy: bool },
 }
 
 /// Sorted rather than a heap: deadlines arrive nearly in order, so inserting is cheap, and

@@ -8,7 +8,7 @@ use std::{
 use super::{
     SHORT,
     cost::Cost,
-    queue::{Entry, Queue},
+    queue::{Entry, Queue, State},
     usage::Usage,
 };
 use crate::{
@@ -46,10 +46,21 @@ pub(super) enum Line {
     /// One task that is not known to be short competes in both classes, or a flow that has been
     /// slow could never prove itself cheap.
     Trial,
+    /// Paused jobs have lines of their own, so that a job which may not start yet cannot hide them.
+    PausedShort,
+    PausedLong,
 }
 
 impl Line {
-    pub(super) const ALL: [Self; 3] = [Self::Short, Self::Long, Self::Trial];
+    pub(super) const ALL: [Self; 5] =
+        [Self::Short, Self::Long, Self::Trial, Self::PausedShort, Self::PausedLong];
+
+    pub(super) fn paused(class: Class) -> Self {
+        match class {
+            Class::Short => Self::PausedShort,
+            Class::Long => Self::PausedLong,
+        }
+    }
 }
 
 impl From<Class> for Line {
@@ -67,7 +78,7 @@ pub(super) struct Flow {
     pub lane: LaneId,
     pub batches: bool,
     pub cost: Cost,
-    queues: [Queue; 3],
+    queues: [Queue; 5],
     /// Tasks that have not begun.
     pub fresh: usize,
     /// Slices that are running or paused.
@@ -86,6 +97,21 @@ impl Flow {
         let on_trial =
             if class == Class::Long { self[Line::Trial].items_before(deadline) } else { 0 };
         self[class].items_before(deadline) + on_trial
+    }
+
+    /// Whether `entry` may have a core although other jobs of this flow are paused. A backlog of
+    /// long jobs that all look as if they might be short must not use up the pauses or the memory.
+    #[inline]
+    pub(super) fn may_start(&self, entry: &Entry, cores: usize) -> bool {
+        let crowded = self.started > MAX_STARTED_PER_CORE * cores;
+        let blocks = |paused: &Entry| {
+            paused.place < entry.place
+                && (crowded || matches!(paused.state, State::Paused { heavy: true, .. }))
+        };
+        matches!(entry.state, State::Paused { .. })
+            || !Class::BOTH
+                .iter()
+                .any(|&class| self[Line::paused(class)].front().is_some_and(blocks))
     }
 
     pub(super) fn backlog(&self) -> Nanos {
@@ -140,6 +166,8 @@ pub(super) struct Holding {
     pub tasks: usize,
     pub bytes: usize,
 }
+
+const MAX_STARTED_PER_CORE: usize = 4;
 
 const RECENT_HALF_LIFE: Nanos = 10 * SECOND;
 
@@ -198,7 +226,7 @@ impl Share {
     ) -> Option<(usize, Line)> {
         let mut best: Option<(&Entry, usize, Line)> = None;
         for (index, flow) in self.flows.iter().enumerate() {
-            for line in [class.into(), Line::Trial] {
+            for line in [class.into(), Line::Trial, Line::paused(class)] {
                 if let Some(entry) = flow[line].front()
                     && best.is_none_or(|(best, ..)| entry.place < best.place)
                     && eligible(flow, entry)
@@ -216,8 +244,9 @@ impl Share {
             Class::Long => (self.short_lead - time as i64).max(-MAX_LEAD),
             Class::Short => {
                 // Time that no long work wanted is not held against short work.
-                let contested =
-                    self.flows.iter().any(|flow| flow.items() > flow[Line::Short].items());
+                let contested = self.flows.iter().any(|flow| {
+                    flow.items() > flow[Line::Short].items() + flow[Line::PausedShort].items()
+                });
                 (self.short_lead + time as i64).min(if contested { MAX_LEAD } else { 0 })
             }
         };

@@ -60,6 +60,7 @@ impl Order {
         let mut slice = Slice {
             task,
             items,
+            heavy: false,
             expected,
             key,
             place,
@@ -91,8 +92,8 @@ impl Order {
         // A job that has waited its chance away would only make the next one late too.
         let (needs, has) = (self.flow(key).cost.floor(), terms.deadline - now);
         let had_a_chance = needs < terms.deadline - terms.arrived;
-        let contested = self.items > (self.cores - self.running) as u64;
-        if needs > has && had_a_chance && contested && matches!(terms.shape, Shape::Single) {
+        let contested = || self.spare_cores() < 0 || self.lanes[terms.lane].items > 1;
+        if needs > has && had_a_chance && matches!(terms.shape, Shape::Single) && contested() {
             return Err(Some(Failure::Overloaded(Overload::Backlog { needs, has })));
         }
         Ok(())
@@ -168,12 +169,16 @@ impl Order {
     }
 
     pub(super) fn occupy_core(&mut self, slice: &mut Slice, now: Moment) {
-        self.running += 1;
-        self.lanes[slice.task.terms.lane].running += 1;
+        self.retake_core(slice);
         slice.begin_at(now);
         slice.prepaid = slice.expected.map_or(SLICE, |cost| cost.min(SLICE));
         self.shares[slice.key.share].served += slice.prepaid;
         self.rerank(slice.key.share);
+    }
+
+    pub(super) fn retake_core(&mut self, slice: &Slice) {
+        self.running += 1;
+        self.lanes[slice.task.terms.lane].running += 1;
     }
 
     pub(super) fn vacate_core(&mut self, slice: &Slice) {

@@ -19,17 +19,22 @@ use crate::{
 /// small output.
 const JOB_OVERHEAD_BYTES: usize = 768;
 
-/// The budget is shared between threads, so it is asked for several jobs at once.
-const JOBS_PER_CHARGE: usize = 8;
+/// So many neighbours share an origin, and give their overhead back when the last of them has gone.
+const JOBS_PER_ORIGIN: usize = 32;
 
 pub(super) type Finished = Arc<Inbox<VecDeque<(u64, Outcome)>>>;
 
-pub(super) type StreamTask = Arc<Task<Single<Finished>>>;
+pub(super) type StreamTask = Arc<Task<Single<ToStream>>>;
 
-impl ReplyTo for Finished {
+pub(super) struct ToStream {
+    finished: Finished,
+    overhead: Charge,
+}
+
+impl ReplyTo for ToStream {
     #[inline]
     fn send(&self, id: u64, outcome: Outcome) -> Bell {
-        self.post(|finished| {
+        self.finished.post(|finished| {
             finished.push_back((id, outcome));
             true
         })
@@ -39,17 +44,22 @@ impl ReplyTo for Finished {
 pub(super) struct Message {
     pub commands: Commands,
     arrived: Moment,
-    /// Covers it and its jobs, until the last of them has gone.
+    /// Covers its bytes, until the last of its jobs has gone.
     charge: Arc<Charge>,
-    jobs_paid_for: usize,
-    /// The previous job's origin, and where that job named its context.
-    previous: Option<(Arc<Origin<Finished>>, Range<usize>)>,
+    run: Option<Run>,
+}
+
+/// The latest jobs that have one worker and one context.
+struct Run {
+    origin: Arc<Origin<ToStream>>,
+    context_id: Range<usize>,
+    jobs: usize,
 }
 
 impl Message {
     pub(super) fn new(bytes: Bytes, charge: Charge) -> Self {
         let (commands, charge) = (Commands::new(bytes), Arc::new(charge));
-        Self { commands, arrived: Moment::now(), charge, jobs_paid_for: 0, previous: None }
+        Self { commands, arrived: Moment::now(), charge, run: None }
     }
 
     pub(super) fn task(
@@ -62,28 +72,32 @@ impl Message {
     ) -> Result<StreamTask, Failure> {
         let request = &self.commands.bytes;
         let context_id = &request[job.context_id.clone()];
-        let origin = match &self.previous {
-            Some((origin, id))
-                if Arc::ptr_eq(&origin.binding.worker, worker)
-                    && request[id.clone()] == *context_id =>
-            {
-                origin.clone()
-            }
-            _ => {
+        let continues = |run: &Run| {
+            run.jobs < JOBS_PER_ORIGIN
+                && Arc::ptr_eq(&run.origin.binding.worker, worker)
+                && request[run.context_id.clone()] == *context_id
+        };
+        let run = match &mut self.run {
+            Some(run) if continues(run) => run,
+            run => {
                 let origin = Arc::new(Origin {
                     binding: Binding::by_id(worker, context_id, contexts, self.arrived)?,
                     request: request.clone(),
                     charge: self.charge.clone(),
-                    reply_to: finished.clone(),
+                    reply_to: ToStream {
+                        finished: finished.clone(),
+                        overhead: self.charge.sibling(),
+                    },
                 });
-                self.previous.insert((origin, job.context_id.clone())).0.clone()
+                run.insert(Run { origin, context_id: job.context_id.clone(), jobs: 0 })
             }
         };
-        if self.jobs_paid_for == 0 {
-            self.charge.grow(JOBS_PER_CHARGE * JOB_OVERHEAD_BYTES)?;
-            self.jobs_paid_for = JOBS_PER_CHARGE;
+        // The budget is shared between threads, so a run pays in doubling steps.
+        let overhead = &run.origin.reply_to.overhead;
+        if overhead.bytes() == run.jobs * JOB_OVERHEAD_BYTES {
+            overhead.admit(overhead.bytes().max(JOB_OVERHEAD_BYTES))?;
         }
-        self.jobs_paid_for -= 1;
+        run.jobs += 1;
 
         let timeout =
             (job.timeout_micros > 0).then(|| job.timeout_micros.saturating_mul(MICROSECOND));
@@ -95,6 +109,6 @@ impl Message {
             shape: Shape::Single,
             bytes: job.input.len() + JOB_OVERHEAD_BYTES,
         };
-        Ok(Task::new(terms, Single::new(origin, job.id, job.input.clone())))
+        Ok(Task::new(terms, Single::new(run.origin.clone(), job.id, job.input.clone())))
     }
 }

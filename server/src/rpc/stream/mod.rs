@@ -8,7 +8,7 @@ mod replies;
 use std::{pin::Pin, sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use futures_util::{StreamExt, future::BoxFuture, stream::BoxStream};
+use futures_util::{FutureExt, StreamExt, future::BoxFuture, stream::BoxStream};
 use tokio::time::Sleep;
 use tokio_util::sync::WaitForCancellationFutureOwned;
 use tonic::{Status, Streaming};
@@ -36,11 +36,12 @@ pub(super) fn serve(
     requests: Streaming<Bytes>,
 ) -> Result<BoxStream<'static, Result<Reply, Status>>, Failure> {
     // HTTP/2 buffers this much of a stream that is not being read.
-    call.charge.grow(STREAM_WINDOW_BYTES as usize)?;
+    call.charge.admit(STREAM_WINDOW_BYTES as usize)?;
     let deadline = call.timeout.map(|timeout| (call.arrived + timeout).to_instant());
     let session = Session {
         requests: Some(requests),
         message: None,
+        broken: None,
         largest_message: 0,
         commands_since_yield: 0,
         retiring: Some(Box::pin(call.link.retiring.clone().cancelled_owned())),
@@ -66,6 +67,8 @@ struct Session {
     requests: Option<Streaming<Bytes>>,
     /// A request that has not been read to its end.
     message: Option<Message>,
+    /// Why no more requests can be read. The caller hears it after its jobs' replies.
+    broken: Option<Status>,
     largest_message: usize,
     commands_since_yield: usize,
     /// `None` once `closing` has been sent.
@@ -86,14 +89,13 @@ impl Session {
                 tokio::task::yield_now().await;
             }
             if let Some(message) = self.message.take() {
-                self.message = self.read_group(message)?;
+                self.message = self.read_group(message);
+                self.jobs.progress().now_or_never();
                 continue;
             }
             if self.jobs.is_empty() && (self.requests.is_none() || self.farewell.is_none()) {
-                return self
-                    .requests
-                    .take()
-                    .map_or(Ok(None), |_| Err(Failure::ShuttingDown.into()));
+                let dismissed = self.requests.as_ref().map(|_| Failure::ShuttingDown.into());
+                return self.broken.take().or(dismissed).map_or(Ok(None), Err);
             }
 
             tokio::select! {
@@ -107,9 +109,9 @@ impl Session {
                 }
                 () = when(self.farewell.as_mut()) => self.farewell = None,
                 () = self.jobs.progress() => {}
-                request = when(self.requests.as_mut().map(Streaming::message)) => match request? {
-                    Some(bytes) => self.message = Some(self.receive(bytes)),
-                    None => self.requests = None,
+                request = when(self.requests.as_mut().map(Streaming::message)) => match request {
+                    Ok(Some(bytes)) => self.message = Some(self.receive(bytes)),
+                    ended => (self.requests, self.broken) = (None, ended.err()),
                 },
             }
         }
@@ -126,7 +128,7 @@ impl Session {
     }
 
     /// Gives the message back if more of it remains.
-    fn read_group(&mut self, mut message: Message) -> Result<Option<Message>, Failure> {
+    fn read_group(&mut self, mut message: Message) -> Option<Message> {
         let mut ended = false;
         for _ in 0..COMMANDS_PER_GROUP {
             self.commands_since_yield += 1;
@@ -134,15 +136,18 @@ impl Session {
                 Ok(Some(Command::Start(job))) => self.jobs.start(&job, &mut message),
                 Ok(Some(Command::Cancel(id))) => self.jobs.end(id, Failure::Cancelled),
                 Ok(Some(Command::Nothing)) => {}
-                Ok(None) => {
-                    ended = true;
-                    break;
+                Ok(None) => ended = true,
+                Err(failure) => {
+                    self.broken = Some(self.jobs.replica.count_unrouted(failure).into());
+                    (self.requests, ended) = (None, true);
                 }
-                Err(failure) => return Err(self.jobs.replica.count_unrouted(failure)),
+            }
+            if ended {
+                break;
             }
         }
         self.jobs.submit();
-        Ok((!ended).then_some(message))
+        (!ended).then_some(message)
     }
 }
 

@@ -144,7 +144,7 @@ impl OpenJobs {
             }
             self.submit();
             self.finished.poll(context, |finished| {
-                (!finished.is_empty()).then(|| std::mem::swap(finished, &mut self.collected))
+                (!finished.is_empty()).then(|| self.collected.append(finished))
             })
         })
         .await;

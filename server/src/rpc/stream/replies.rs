@@ -13,7 +13,7 @@ const MESSAGE_BYTES: usize = 256 << 10;
 const REPLIES: u32 = 1;
 const REPLIES_KEY: u8 = 1 << 3 | 2;
 const ID_KEY: u8 = 1 << 3;
-const OUTPUT_KEY: u8 = 2 << 3 | 2;
+const STREAM_OUTPUT_KEY: u8 = 2 << 3 | 2;
 
 pub(super) fn closing() -> Reply {
     Reply::of(&DispatchStreamResponse { replies: Vec::new(), closing: true })
@@ -33,7 +33,7 @@ impl Replies {
         encode_varint(len as u64, buffer);
         buffer.push(ID_KEY);
         encode_varint(id, buffer);
-        buffer.push(OUTPUT_KEY);
+        buffer.push(STREAM_OUTPUT_KEY);
         buffer.extend_from_slice(&field[1..]);
     }
 

@@ -70,10 +70,10 @@ pub(crate) async fn beside_long_jobs(bench: &mut Bench) {
     let [used] = bench
         .medians(async || {
             let server = Server::start(Contender::Actorpool, Some(1));
-            let (start, before) = (Instant::now(), server.pool_cpu_time());
+            let (start, before) = (Instant::now(), server.cpu_time());
             p99_beside(&server, 2, false).await;
-            [(server.pool_cpu_time() - before).div_duration_f64(start.elapsed())]
+            [(server.cpu_time() - before).div_duration_f64(start.elapsed())]
         })
         .await;
-    bench.alone("  cores that the pool uses at parallelism 1", used, Target::AtMost(1.01));
+    bench.alone("  cores used at parallelism 1, I/O included", used, Target::AtMost(1.05));
 }

@@ -100,21 +100,29 @@ async fn back_to_back(client: &Client, batch: &Batch, time: Duration) -> usize {
 }
 
 pub(crate) async fn round_trip(bench: &mut Bench) {
-    let [median] = bench
-        .compare(async |_, server| {
-            let client = Client::connect(server).await;
-            closed_loop(&client, 1, WARM_UP, spin(0)).await;
-            let (until, mut times) = (Instant::now() + ROUND, Vec::new());
-            while let start = Instant::now()
-                && start < until
-            {
-                client.dispatch(spin(0), None).await.unwrap();
-                times.push(start.elapsed().as_secs_f64() * 1e6);
-            }
-            [percentile(times, 50)]
-        })
-        .await;
-    bench.times_less("One call at a time: median round trip, µs", median, 1.0 / 1.05);
+    // The second is too long for an I/O thread to run, so it pays for the hand-off.
+    for (kind, micros) in [("empty", 0), ("150 µs", 150)] {
+        let [median] = bench
+            .compare(async |_, server| {
+                let client = Client::connect(server).await;
+                closed_loop(&client, 1, WARM_UP, spin(micros)).await;
+                let (until, mut times) = (Instant::now() + ROUND, Vec::new());
+                while let start = Instant::now()
+                    && start < until
+                {
+                    let job = ProbeRequest { value: times.len() as u64, ..spin(micros) };
+                    client.dispatch(job, None).await.unwrap();
+                    times.push(start.elapsed().as_secs_f64() * 1e6);
+                }
+                [percentile(times, 50)]
+            })
+            .await;
+        bench.times_less(
+            &format!("One {kind} call at a time: median round trip, µs"),
+            median,
+            1.0 / 1.05,
+        );
+    }
 }
 
 pub(crate) async fn idle(bench: &mut Bench) {

@@ -59,14 +59,18 @@ pub(crate) async fn mixed_costs(bench: &mut Bench) {
     let job = |random: &mut fastrand::Rng| spin((10.0 * 1000_f64.powf(random.f64())) as u64);
     let mean_micros = (10_000.0 - 10.0) / 1000_f64.ln();
     let [lost] = bench
-        .compare(async |_, server| {
+        .compare_at(100, async |_, server| {
             let per_second = 0.6 * capacity(server, cores).await * JOB_MICROS as f64 / mean_micros;
             let load = OpenLoop { per_second, time: ROUND, timeout: Some(deadline) };
             let samples = load.run(&Client::connect(server).await, job).await;
             [samples.len() as f64 - on_time(&samples, deadline)]
         })
         .await;
-    bench.absolute("10 µs to 10 ms jobs at 60% load: refused or late", lost, Target::AtMost(0.0));
+    bench.absolute(
+        "10 µs to 10 ms jobs at 60% load: refused or late, worst round",
+        lost,
+        Target::AtMost(0.0),
+    );
 }
 
 pub(crate) async fn flood(bench: &mut Bench) {
@@ -74,7 +78,7 @@ pub(crate) async fn flood(bench: &mut Bench) {
     let job = |_: &mut fastrand::Rng| -> ProbeRequest { spin(JOB_MICROS) };
     for (kind, timeout) in [("50 ms deadlines", Some(DEADLINE)), ("no deadlines", None)] {
         let [share] = bench
-            .compare(async |_, server| {
+            .compare_at(1, async |_, server| {
                 let capacity = capacity(server, cores).await;
                 let flood = OpenLoop { per_second: 10.0 * capacity, time: ROUND, timeout };
                 let modest =
@@ -87,7 +91,7 @@ pub(crate) async fn flood(bench: &mut Bench) {
                 [on_time(&samples, DEADLINE) / samples.len() as f64 * 100.0]
             })
             .await;
-        let label = format!("Beside a 10× flood with {kind}: % of a caller on time");
+        let label = format!("Beside a 10× flood with {kind}: % on time, worst round");
         bench.absolute(&label, share, Target::AtLeast(99.9));
     }
 }

@@ -54,17 +54,6 @@ impl Server {
         clock.now().unwrap().into()
     }
 
-    /// The CPU time of actorpool's living pool threads.
-    pub(crate) fn pool_cpu_time(&self) -> Duration {
-        let threads = fs::read_dir(format!("/proc/{}/task", self.child.id())).unwrap().flatten();
-        let time = |thread: fs::DirEntry| {
-            let read = |file| fs::read_to_string(thread.path().join(file)).ok();
-            let nanos = read("schedstat")?.split(' ').next()?.parse().ok()?;
-            (read("comm")? == "pool\n").then(|| Duration::from_nanos(nanos))
-        };
-        threads.filter_map(time).sum()
-    }
-
     pub(crate) fn resident_mib(&self) -> f64 {
         let status = fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
         let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();

@@ -34,23 +34,31 @@ impl Bench {
         for _ in 0..self.rounds {
             rounds.push(round().await);
         }
-        medians(&rounds)
+        percentiles(&rounds, 50)
     }
 
-    /// Runs `round` against each server in turn, freshly started.
+    /// The medians of `round` against each server in turn, freshly started.
     pub(crate) async fn compare<const N: usize>(
         &self,
         round: impl AsyncFn(Contender, &Server) -> [f64; N],
     ) -> [Pair; N] {
-        let (mut ours, mut rayon) = (Vec::new(), Vec::new());
-        for _ in 0..self.rounds {
-            for (contender, rounds) in
-                [(Contender::Actorpool, &mut ours), (Contender::Rayon, &mut rayon)]
-            {
-                rounds.push(round(contender, &Server::start(contender, None)).await);
+        self.compare_at(50, round).await
+    }
+
+    /// The same for another percentile of the rounds, where even one bad round is a miss.
+    pub(crate) async fn compare_at<const N: usize>(
+        &self,
+        percent: usize,
+        round: impl AsyncFn(Contender, &Server) -> [f64; N],
+    ) -> [Pair; N] {
+        let mut sides = [(Contender::Actorpool, Vec::new()), (Contender::Rayon, Vec::new())];
+        for number in 0..self.rounds {
+            for turn in 0..2 {
+                let (contender, rounds) = &mut sides[(number + turn) % 2];
+                rounds.push(round(*contender, &Server::start(*contender, None)).await);
             }
         }
-        let (ours, rayon) = (medians(&ours), medians(&rayon));
+        let [ours, rayon] = sides.map(|(_, rounds)| percentiles(&rounds, percent));
         std::array::from_fn(|index| Pair { ours: ours[index], rayon: rayon[index] })
     }
 
@@ -96,8 +104,8 @@ impl Bench {
     }
 }
 
-fn medians<const N: usize>(rounds: &[[f64; N]]) -> [f64; N] {
-    std::array::from_fn(|index| percentile(rounds.iter().map(|round| round[index]), 50))
+fn percentiles<const N: usize>(rounds: &[[f64; N]], percent: usize) -> [f64; N] {
+    std::array::from_fn(|index| percentile(rounds.iter().map(|round| round[index]), percent))
 }
 
 fn figure(value: f64) -> String {

@@ -111,7 +111,7 @@ async fn a_body_that_stalls_is_answered_at_its_deadline_and_gives_its_memory_bac
 
 #[tokio::test]
 async fn a_stream_may_be_silent_between_messages_but_not_within_one() {
-    let rig = Rig::with(1, |settings| settings.default_deadline = DEADLINE).await;
+    let rig = Rig::with(1, |settings| settings.receive_timeout = DEADLINE).await;
     let (mut silent, raw) = (rig.stream().await, rig.raw().await);
     let mut stalled = raw.open("DispatchStream", None).await;
     stalled.send(prefix(100));

@@ -145,3 +145,71 @@ async fn a_reply_that_is_not_read_stays_counted() {
     assert!(unread.outcome().await.unwrap().len() > 4 * MIB);
     rig.settled().await;
 }
+
+#[tokio::test]
+async fn status_is_answered_when_the_budget_is_full() {
+    let rig = Rig::with(1, |settings| settings.call_memory = MIB).await;
+    let mut slow = rig.raw().await.open("Dispatch", None).await;
+    slow.send(prefix(MIB - 6 * KIB));
+    rig.status_when(|status| status.call_bytes as usize > MIB - 4 * KIB).await;
+}
+
+#[tokio::test]
+async fn a_stream_outlives_a_shortage_and_only_its_new_jobs_are_refused() {
+    let rig = Rig::with(1, |settings| settings.call_memory = 4 * MIB).await;
+    let (gate, mut stream) = (Gate::shut(), rig.stream().await);
+    stream.start([stream_job(1, "Step", gate.polite(1))]);
+    gate.reached_by(1).await;
+    let mut slow = rig.raw().await.open("Dispatch", None).await;
+    slow.send(prefix(4 * MIB - 300 * KIB));
+    rig.status_when(|status| status.call_bytes as usize > 3 * MIB).await;
+
+    stream.start([stream_job(2, "Step", echo(2))]);
+    stream.reply_to(2).await.fails("OVERLOADED", "ACTORPOOL_CALL_MEMORY");
+    gate.open();
+    assert_eq!(stream.reply_to(1).await.unwrap().value, 1);
+}
+
+#[tokio::test]
+async fn a_stream_answers_its_jobs_before_it_ends_on_an_oversized_request() {
+    let rig = Rig::with(1, |settings| settings.max_message_size = 64 * KIB).await;
+    let (gate, mut stream) = (Gate::shut(), rig.stream().await);
+    stream.start([stream_job(1, "Step", gate.polite(1))]);
+    stream.start([stream_job(2, "Step", failing(&"x".repeat(64 * KIB)))]);
+    let labels = [r#"outcome="TOO_LARGE""#];
+    until(async || rig.admin("/metrics").await.1.contains(labels[0])).await;
+
+    gate.open();
+    assert_eq!(stream.reply_to(1).await.unwrap().value, 1);
+    stream.end().await.fails("TOO_LARGE", "ACTORPOOL_MAX_MESSAGE_SIZE");
+}
+
+#[tokio::test]
+async fn a_message_pays_only_for_its_unfinished_jobs() {
+    const JOBS: usize = 40_000;
+    let rig = Rig::with(1, |settings| settings.call_memory = 256 * MIB).await;
+    let (gate, mut stream) = (Gate::shut(), rig.stream().await);
+    let quick = (1..=JOBS as u64).map(|id| stream_job(id, "Step", echo(id)));
+    stream.start(quick.chain([stream_job(0, "Other", gate.polite(0))]));
+    assert!(stream.replies(JOBS).await.values().all(Result::is_ok));
+    rig.status_when(|status| (status.call_bytes as usize) < 4 * MIB).await;
+}
+
+#[tokio::test]
+async fn jobs_that_fit_only_one_at_a_time_do_not_interrupt_each_other() {
+    let rig = Rig::with(1, |settings| settings.call_memory = 8 * MIB).await;
+    let gate = Gate::shut();
+    let (one, two) = (rig.another().await.named("match"), rig.another().await.named("match"));
+    let heavy = |client: &Client, value| {
+        client.step(Step { reserve_bytes: 5 * MIB as u64, ..gate.polite(value) })
+    };
+    let first = tokio::spawn(heavy(&one, 1));
+    gate.reached_by(1).await;
+    let second = tokio::spawn(heavy(&two, 2));
+    rig.queued(1).await;
+    // The first job still lends its core, to other work.
+    rig.dispatch(job("Other", echo(3))).await.unwrap();
+
+    gate.open();
+    assert_eq!((first.await.unwrap(), second.await.unwrap()), (Ok(1), Ok(2)));
+}

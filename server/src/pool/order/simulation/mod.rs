@@ -30,12 +30,13 @@ struct Traffic {
     items: u32,
     /// An item's cost lies between these, evenly over the logarithm.
     cost: (Nanos, Nanos),
-    timeout: Nanos,
+    /// A call's timeout lies between these.
+    timeout: (Nanos, Nanos),
 }
 
 impl Traffic {
     fn jobs(caller: u64, load: f64, cost: Nanos, timeout: Nanos) -> Self {
-        Self { caller, lane: 0, load, items: 1, cost: (cost, cost), timeout }
+        Self { caller, lane: 0, load, items: 1, cost: (cost, cost), timeout: (timeout, timeout) }
     }
 
     fn mean_cost(&self) -> f64 {
@@ -156,6 +157,11 @@ impl Simulation<'_> {
             self.fail(&task);
         }
         assert!(self.order.lanes.iter().all(|lane| lane.running <= lane.max_cores));
+        let wants_a_core = |lane: &super::Lane| lane.items > 0 && lane.has_room();
+        assert!(
+            self.free_cores == 0 || !self.order.lanes.iter().any(wants_a_core),
+            "a core is idle"
+        );
         assert_eq!(self.order.running + self.free_cores, self.order.cores);
     }
 
@@ -165,8 +171,13 @@ impl Simulation<'_> {
         let cost = (low as f64 * (high as f64 / low as f64).powf(self.random.f64())) as Nanos;
         let number = Numbered::new(self.calls.len() as u64);
         self.calls.push(Call { traffic: index, cost, items_left: traffic.items, ended: false });
-        let terms =
-            testing::terms(traffic.caller, traffic.lane, traffic.items, self.now, traffic.timeout);
+        let terms = testing::terms(
+            traffic.caller,
+            traffic.lane,
+            traffic.items,
+            self.now,
+            self.random.u64(traffic.timeout.0..=traffic.timeout.1),
+        );
         self.order.admit(Task::new(terms, number), self.now);
 
         let mean_gap = traffic.mean_cost() / (traffic.load * self.order.cores as f64);

@@ -146,3 +146,37 @@ fn a_burst_of_unknown_cost_is_cut_down_as_soon_as_it_has_been_timed() {
     let told_early = jobs.lost_after.iter().filter(|&&time| time < TICK).count();
     assert!(told_early > 3000 && jobs.lost_after.len() - told_early < 20);
 }
+
+#[test]
+fn long_jobs_with_scattered_deadlines_keep_every_core_busy() {
+    let timeout = (6 * SECOND, 10 * SECOND);
+    let long = Traffic { timeout, ..Traffic::jobs(0, 1.3, 150 * MILLISECOND, 0) };
+    at_every_size([long, short_jobs(1)], |cores, [long, short]| {
+        assert_all_on_time(&long, cores);
+        assert_all_on_time(&short, cores);
+    });
+}
+
+#[test]
+fn many_callers_long_jobs_do_not_use_up_the_pauses() {
+    let long = (1..=30).map(|caller| Traffic::jobs(caller, 0.1, SECOND, 100 * SECOND));
+    let traffic: Vec<_> =
+        [Traffic::jobs(0, 0.01, 20 * MICROSECOND, TICK)].into_iter().chain(long).collect();
+    assert_all_on_time(&simulate(&config(1), &traffic, 4 * SECOND)[0], 1);
+}
+
+#[test]
+fn an_urgent_job_passes_any_number_of_its_callers_long_ones() {
+    let traffic = [
+        Traffic::jobs(0, 3.0, 500 * MILLISECOND, 100 * SECOND),
+        Traffic::jobs(0, 0.0005, 20 * MICROSECOND, 10 * TICK),
+    ];
+    assert_all_on_time(&simulate(&config(1), &traffic, 4 * SECOND)[1], 1);
+}
+
+#[test]
+fn a_capped_lanes_backlog_gets_nothing_refused_on_an_idle_core() {
+    let capped = Traffic { lane: 1, ..Traffic::jobs(0, 2.0, 10 * MILLISECOND, NO_DEADLINE) };
+    let tight = Traffic::jobs(1, 0.01, 30 * MILLISECOND, 35 * MILLISECOND);
+    assert_all_on_time(&simulate(&config(4), &[capped, tight], 8 * SECOND)[1], 4);
+}
