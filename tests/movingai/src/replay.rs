@@ -60,7 +60,8 @@ mod tests {
 
     /// Replays on a map of 4 x 2 with a wall at (2, 1), towards the goal (3, 0).
     fn walk(waypoints: &[(u32, u32)], length: f64) -> Result<f64, String> {
-        let grid = Grid { width: 4, height: 2, cells: vec![1, 2, 3, 4, 5, 6, 0, 7], rows: vec![] };
+        let grid =
+            Grid { width: 4, height: 2, cells: vec![1, 2, 3, 4, 5, 6, 0, 7], ..Grid::default() };
         let waypoints: Vec<_> = waypoints.iter().map(|&(x, y)| Point { x, y }).collect();
         let query = PathQuery { start: Some(waypoints[0]), goal: Some(Point { x: 3, y: 0 }) };
         replay(&grid, &query, &Path { reached: Some(true), length, waypoints })

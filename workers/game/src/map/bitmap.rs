@@ -21,13 +21,18 @@ impl Bitmap {
         Ok(Self { words: vec![[0; 8]; len], stride, lines })
     }
 
-    pub(super) fn of_cells(cells: &[u8], width: usize, job: &Job) -> Result<Self, Error> {
+    pub(super) fn of_cells(
+        cells: &[u8],
+        width: usize,
+        is_open: impl Fn(u8) -> bool,
+        job: &Job,
+    ) -> Result<Self, Error> {
         let mut bitmap = Self::blank(width, cells.len() / width, job)?;
         for (y, row) in cells.chunks(width).enumerate() {
             job.checkpoint()?;
             let line = bitmap.line(y);
             for (word, cells) in bitmap.words[line].iter_mut().zip(row.chunks(64)) {
-                *word = pack(cells);
+                *word = pack(cells, &is_open);
             }
         }
         Ok(bitmap)
@@ -93,10 +98,10 @@ impl Bitmap {
 }
 
 /// One bit for each of up to 64 cells.
-fn pack(cells: &[u8]) -> [u8; 8] {
+fn pack(cells: &[u8], is_open: impl Fn(u8) -> bool) -> [u8; 8] {
     let mut open = [[0; 8]; 8];
-    for (open, &cost) in open.as_flattened_mut().iter_mut().zip(cells) {
-        *open = u8::from(cost != 0);
+    for (open, &cell) in open.as_flattened_mut().iter_mut().zip(cells) {
+        *open = u8::from(is_open(cell));
     }
     // The product gathers the low bits of eight bytes in its top byte.
     array::from_fn(|i| {

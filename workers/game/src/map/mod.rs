@@ -7,8 +7,8 @@ mod walls;
 
 use actorpool_worker::{Context, Error, Job};
 
-use self::regions::Regions;
 pub(crate) use self::walls::{Lane, Walls};
+use self::{bitmap::Bitmap, regions::Regions};
 use crate::{Grid, Point, geometry::Cell};
 
 /// A [`Grid`] that has been checked and prepared for searches.
@@ -17,6 +17,8 @@ pub struct Map {
     height: u32,
     pub(crate) costs: Costs,
     pub(crate) walls: Walls,
+    /// What blocks sight, if that is not the walls.
+    opacity: Option<Walls>,
     regions: Regions,
 }
 
@@ -62,6 +64,16 @@ impl Map {
         self.is_open(a) && self.is_open(b) && region(a) == region(b)
     }
 
+    /// Whether a cell blocks sight. A point off the map does.
+    pub fn is_opaque(&self, point: Point) -> bool {
+        !(self.contains(point) && self.opacity().is_open(Cell::new(point)))
+    }
+
+    /// What blocks sight. An open cell is one that can be seen through.
+    pub(crate) fn opacity(&self) -> &Walls {
+        self.opacity.as_ref().unwrap_or(&self.walls)
+    }
+
     /// Where a cell is in [`Costs::Weighted`].
     pub(crate) fn index(&self, cell: Cell) -> usize {
         cell.y as usize * self.width as usize + cell.x as usize
@@ -97,10 +109,17 @@ impl Context for Map {
     type Patch = ();
 
     fn prepare(grid: Grid, job: &Job) -> Result<Self, Error> {
-        let Grid { width, height, cells, .. } = source::into_cells(grid, job)?;
-        let walls = Walls::new(&cells, width as usize, job)?;
+        let Grid { width, height, cells, opaque, .. } = source::into_cells(grid, job)?;
+        let across = width as usize;
+        let walls =
+            Walls::new(Bitmap::of_cells(&cells, across, |cost| cost != 0, job)?, across, job)?;
+        let opacity = (!opaque.is_empty())
+            .then(|| {
+                Walls::new(Bitmap::of_cells(&opaque, across, |flag| flag == 0, job)?, across, job)
+            })
+            .transpose()?;
         let regions = Regions::new(walls.rows(), job)?;
-        Ok(Self { width, height, costs: Costs::new(cells, job)?, walls, regions })
+        Ok(Self { width, height, costs: Costs::new(cells, job)?, walls, opacity, regions })
     }
 
     fn size(&self) -> usize {
@@ -108,7 +127,11 @@ impl Context for Map {
             Costs::Uniform(_) => 0,
             Costs::Weighted { cells, .. } => cells.capacity(),
         };
-        size_of::<Self>() + costs + self.walls.size() + self.regions.size()
+        size_of::<Self>()
+            + costs
+            + self.walls.size()
+            + self.opacity.as_ref().map_or(0, Walls::size)
+            + self.regions.size()
     }
 }
 

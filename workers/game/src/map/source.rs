@@ -11,22 +11,22 @@ macro_rules! refuse {
 }
 
 /// Returns the same map with its `width`, `height` and `cells` all set and in agreement.
+/// `opaque` is empty or as long as `cells`.
 pub(super) fn into_cells(grid: Grid, job: &Job) -> Result<Grid, Error> {
-    match (grid.cells.is_empty(), grid.rows.is_empty()) {
-        (false, true) => check_cells(grid),
-        (true, false) => parse_rows(&grid, job),
+    let grid = match (grid.cells.is_empty(), grid.rows.is_empty()) {
+        (false, true) => grid,
+        (true, false) => parse_rows(grid, job)?,
         (false, false) => refuse!("the grid has both cells and rows; give only one"),
         (true, true) => refuse!("the grid has neither cells nor rows; give one"),
-    }
-}
-
-fn check_cells(grid: Grid) -> Result<Grid, Error> {
+    };
     let (width, height) = (grid.width as usize, grid.height as usize);
     check_side("width", width)?;
     check_side("height", height)?;
-    let (given, needed) = (grid.cells.len(), width * height);
-    if given != needed {
-        refuse!("cells has {given} bytes, but width {width} x height {height} needs {needed}");
+    let needed = width * height;
+    for (name, given) in [("cells", grid.cells.len()), ("opaque", grid.opaque.len())] {
+        if given != 0 && given != needed {
+            refuse!("{name} has {given} bytes, but width {width} x height {height} needs {needed}");
+        }
     }
     Ok(grid)
 }
@@ -38,7 +38,7 @@ fn check_side(name: &str, side: usize) -> Result<(), Error> {
     Ok(())
 }
 
-fn parse_rows(grid: &Grid, job: &Job) -> Result<Grid, Error> {
+fn parse_rows(grid: Grid, job: &Job) -> Result<Grid, Error> {
     // Editors leave a byte order mark, carriage returns and blank lines at the end.
     let row = |y: usize| {
         let text = grid.rows[y].trim_end_matches('\r');
@@ -60,9 +60,11 @@ fn parse_rows(grid: &Grid, job: &Job) -> Result<Grid, Error> {
 
     job.reserve(width * height)?;
     let mut cells = Vec::with_capacity(width * height);
+    let mut has_sight_symbols = false;
     for y in 0..height {
         job.checkpoint()?;
         let row = row(y);
+        has_sight_symbols |= row.contains('~') || row.contains('*');
         if row.len() == width {
             cells.extend(row.bytes().map(cost_of));
         }
@@ -71,15 +73,26 @@ fn parse_rows(grid: &Grid, job: &Job) -> Result<Grid, Error> {
             return Err(explain(row, y, width));
         }
     }
-    Ok(Grid { width: width as u32, height: height as u32, cells, rows: Vec::new() })
+
+    let mut opaque = grid.opaque;
+    if has_sight_symbols && opaque.is_empty() {
+        job.reserve(cells.len())?;
+        opaque.reserve_exact(cells.len());
+        for y in 0..height {
+            job.checkpoint()?;
+            opaque.extend(row(y).bytes().map(|symbol| u8::from(matches!(symbol, b'#' | b'*'))));
+        }
+    }
+    let (width, height) = (width as u32, height as u32);
+    Ok(Grid { width, height, cells, rows: Vec::new(), opaque, ..grid })
 }
 
 const UNKNOWN: u8 = u8::MAX;
 
 fn cost_of(symbol: u8) -> u8 {
     let digit = if matches!(symbol, b'1'..=b'9') { symbol - b'0' } else { UNKNOWN };
-    let open = if symbol == b'.' { 1 } else { digit };
-    if symbol == b'#' { 0 } else { open }
+    let open = if matches!(symbol, b'.' | b'*') { 1 } else { digit };
+    if matches!(symbol, b'#' | b'~') { 0 } else { open }
 }
 
 #[cold]
@@ -89,7 +102,7 @@ fn explain(row: &str, y: usize, width: usize) -> Error {
     Error::bad_input(match unknown.and_then(|x| Some((x, row[x..].chars().next()?))) {
         Some((x, symbol)) => format!(
             "rows[{y}] has {symbol:?} at column {x}; \
-             use '#' for a wall, '.' or '1' to '9' for a cost"
+             use '#' for a wall, '.' or '1' to '9' for a cost, '~' for water or '*' for a bush"
         ),
         None => format!("rows[{y}] has {} cells, but rows[0] has {width}", row.chars().count()),
     })

@@ -19,8 +19,7 @@ struct View {
 }
 
 impl Walls {
-    pub(super) fn new(cells: &[u8], width: usize, job: &Job) -> Result<Self, Error> {
-        let rows = Bitmap::of_cells(cells, width, job)?;
+    pub(super) fn new(rows: Bitmap, width: usize, job: &Job) -> Result<Self, Error> {
         let columns = rows.transposed(width, job)?;
         let (east, south) = (View::along_x(rows), View::along_x(columns).with_axes_swapped());
         let (west, north) = (east.reversed(job)?, south.reversed(job)?);

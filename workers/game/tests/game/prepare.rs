@@ -44,12 +44,31 @@ fn a_map_keeps_the_cost_of_every_cell() {
 }
 
 #[test]
+fn walls_block_sight_unless_the_grid_says_otherwise() {
+    for (grid, costs, opaque) in [
+        (rows(&["#.2#"]), [0, 1, 2, 0], [true, false, false, true]),
+        (rows(&["#~*2"]), [0, 0, 1, 2], [true, false, true, false]),
+        (
+            Grid { opaque: vec![0, 1, 0, 7], ..rows(&["#~*2"]) },
+            [0, 0, 1, 2],
+            [false, true, false, true],
+        ),
+        (Grid { opaque: vec![1, 0, 0, 0], ..cells(4, 1, 4) }, [1; 4], [true, false, false, false]),
+    ] {
+        let map = prepared(&grid);
+        assert_eq!(contents(&map).cells, costs);
+        assert_eq!([0, 1, 2, 3].map(|x| map.is_opaque(Point { x, y: 0 })), opaque);
+    }
+}
+
+#[test]
 fn a_bad_grid_is_refused_with_the_field_and_the_cause() {
     for (grid, message) in [
         (Grid::default(), "neither cells nor rows"),
         (Grid { cells: vec![1], ..rows(&["."]) }, "both cells and rows"),
         (cells(3, 2, 5), "cells has 5 bytes, but width 3 x height 2 needs 6"),
         (cells(3, 2, 7), "cells has 7 bytes"),
+        (Grid { opaque: vec![0], ..rows(&[".."]) }, "opaque has 1 bytes, but width 2 x height 1"),
         (cells(0, 2, 2), "width is 0; it must be from 1 to 8192"),
         (cells(2, 0, 2), "height is 0"),
         (cells(8193, 1, 8193), "width is 8193"),

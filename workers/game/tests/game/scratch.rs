@@ -70,7 +70,8 @@ fn many_short_searches_in_one_job_reach_a_checkpoint() {
 
 #[test]
 fn memory_follows_the_area_searched() {
-    let mut grid = Grid { width: 4096, height: 4096, cells: vec![2; 4096 * 4096], rows: vec![] };
+    let mut grid =
+        Grid { width: 4096, height: 4096, cells: vec![2; 4096 * 4096], ..Grid::default() };
     grid.cells[0] = 1;
     let map = prepared(&grid);
     let search = &mut Search::default();
