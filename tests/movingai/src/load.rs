@@ -93,7 +93,7 @@ fn parse_scenarios(text: &str) -> Result<Vec<Scenario>> {
             [] | ["version", _] => {}
             [_bucket, _map, _width, _height, start_x, start_y, goal_x, goal_y, length] => {
                 let (start, goal) = (point(start_x, start_y)?, point(goal_x, goal_y)?);
-                let query = PathQuery { start, goal };
+                let query = PathQuery { start, goal, ..PathQuery::default() };
                 scenarios.push(Scenario { query, length: length.parse()? });
             }
             _ => return Err(format!("{line:?} is not a scenario").into()),

@@ -63,7 +63,11 @@ mod tests {
         let grid =
             Grid { width: 4, height: 2, cells: vec![1, 2, 3, 4, 5, 6, 0, 7], ..Grid::default() };
         let waypoints: Vec<_> = waypoints.iter().map(|&(x, y)| Point { x, y }).collect();
-        let query = PathQuery { start: Some(waypoints[0]), goal: Some(Point { x: 3, y: 0 }) };
+        let query = PathQuery {
+            start: Some(waypoints[0]),
+            goal: Some(Point { x: 3, y: 0 }),
+            ..PathQuery::default()
+        };
         replay(&grid, &query, &Path { reached: Some(true), length, waypoints })
     }
 

@@ -1,5 +1,7 @@
 //! Cells, the eight moves between them, and what they cost.
 
+use std::{iter, ops::Range};
+
 use crate::Point;
 
 /// A cost in fixed point, so that sums are exact and every CPU compares them alike.
@@ -11,6 +13,22 @@ pub(crate) const STRAIGHT: Cost = 543_339_720;
 pub(crate) const DIAGONAL: Cost = 768_398_401;
 /// More than any path costs.
 pub(crate) const UNREACHED: Cost = Cost::MAX;
+
+/// A cost as callers see it, in straight steps.
+pub(crate) fn length(cost: Cost) -> f64 {
+    cost as f64 / STRAIGHT as f64
+}
+
+/// The runs of set bits in a word that has one bit per cell, from the lowest.
+pub(crate) fn runs(mut cells: u64) -> impl Iterator<Item = Range<usize>> {
+    iter::from_fn(move || {
+        let start = (cells != 0).then(|| cells.trailing_zeros())?;
+        // The carry runs through the lowest run, and stops just after it.
+        let carried = cells.wrapping_add(1 << start);
+        cells &= carried;
+        Some(start as usize..carried.trailing_zeros() as usize)
+    })
+}
 
 /// A compact [`Point`] that is known to be on the map.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

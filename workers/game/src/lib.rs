@@ -35,23 +35,36 @@
 //! # use actorpool_game::Point;
 //! let job = Job::unlimited();
 //! let map = Map::prepare(Grid { rows: vec!["..9".into()], ..Grid::default() }, &job)?;
-//! let ends = PathQuery { start: Some(Point { x: 0, y: 0 }), goal: Some(Point { x: 2, y: 0 }) };
+//! let [start, goal] = [0, 2].map(|x| Some(Point { x, y: 0 }));
+//! let ends = PathQuery { start, goal, ..PathQuery::default() };
 //! assert_eq!(EitherWay.run(ends, &map, &mut Search::default(), &job)?.length, 2.0);
 //! # Ok::<(), Error>(())
 //! ```
 
+mod flow;
 mod geometry;
 mod map;
+mod pace;
 mod path;
 mod primes;
+mod queue;
+mod refuse;
+mod sweep;
 
-pub use actorpool_proto::game::v1::{Grid, Path, PathQuery, Point, PrimeCount, PrimeQuery};
+pub use actorpool_proto::game::v1::{
+    CellRun, Flow, FlowQuery, Grid, GridEdit, GridEdits, Path, PathQuery, Point, PrimeCount,
+    PrimeQuery,
+};
 use actorpool_worker::Registry;
+pub use flow::{Flood, FlowField};
 pub use map::Map;
 pub use path::{FindPath, Search};
 pub use primes::CountPrimes;
 
 /// A registry of the built-in game workers, to which more can be added.
 pub fn registry() -> Registry {
-    Registry::new().worker("CountPrimes", CountPrimes).worker("FindPath", FindPath)
+    Registry::new()
+        .worker("CountPrimes", CountPrimes)
+        .worker("FindPath", FindPath)
+        .worker("FlowField", FlowField)
 }

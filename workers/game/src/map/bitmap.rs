@@ -38,6 +38,46 @@ impl Bitmap {
         Ok(bitmap)
     }
 
+    /// One byte for each of the first `width` cells of every line.
+    pub(super) fn to_cells(
+        &self,
+        width: usize,
+        open: u8,
+        wall: u8,
+        job: &Job,
+    ) -> Result<Vec<u8>, Error> {
+        // Each line is written in whole bytes of the bitmap, and then cut to length.
+        let capacity = width * self.lines + 7;
+        job.reserve(capacity)?;
+        let mut cells = Vec::with_capacity(capacity);
+        for y in 0..self.lines {
+            job.checkpoint()?;
+            let bytes = &self.words[self.line(y)].as_flattened()[..width.div_ceil(8)];
+            cells.extend(bytes.iter().flat_map(|&bits| {
+                (unpack(bits) * u64::from(open) + unpack(!bits) * u64::from(wall)).to_le_bytes()
+            }));
+            cells.truncate((y + 1) * width);
+        }
+        Ok(cells)
+    }
+
+    /// Open at the top left cell of each open square whose side, at most 64, is `size`.
+    pub(super) fn eroded(&self, size: usize, job: &Job) -> Result<Self, Error> {
+        let mut eroded = Self::blank(self.stride * 64 - 1, self.lines, job)?;
+        for y in 0..(self.lines + 1).saturating_sub(size) {
+            job.checkpoint()?;
+            let mut pair = 0;
+            for index in self.line(y).rev() {
+                let tall =
+                    (0..size).fold(!0, |open, dy| open & self.word(index + dy * self.stride));
+                pair = pair << 64 | u128::from(tall);
+                let wide = (0..size).fold(!0, |open, dx| open & (pair >> dx) as u64);
+                eroded.words[index] = wide.to_le_bytes();
+            }
+        }
+        Ok(eroded)
+    }
+
     /// The bitmap whose lines are the first `width` columns of this one.
     pub(super) fn transposed(&self, width: usize, job: &Job) -> Result<Self, Error> {
         let mut columns = Self::blank(self.lines, width, job)?;
@@ -107,6 +147,13 @@ fn pack(cells: &[u8], is_open: impl Fn(u8) -> bool) -> [u8; 8] {
     array::from_fn(|i| {
         (u64::from_le_bytes(open[i]).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
     })
+}
+
+/// A byte of 0 or 1 for each of eight bits.
+fn unpack(bits: u8) -> u64 {
+    const ONES: u64 = 0x0101_0101_0101_0101;
+    // Each byte keeps its own bit of a copy, which the sum then carries to the byte's top.
+    ((((u64::from(bits) * ONES) & 0x8040_2010_0804_0201) + 0x7f * ONES) >> 7) & ONES
 }
 
 /// Swaps two opposite quarters of the block, then of each quarter, and so on down to bits.

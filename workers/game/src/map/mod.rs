@@ -1,15 +1,23 @@
 //! The context that the grid workers share.
 
 mod bitmap;
+mod clearance;
+mod ground;
+mod patch;
+mod path_index;
 mod regions;
 mod source;
 mod walls;
 
 use actorpool_worker::{Context, Error, Job};
 
-pub(crate) use self::walls::{Lane, Walls};
-use self::{bitmap::Bitmap, regions::Regions};
-use crate::{Grid, Point, geometry::Cell};
+use self::{bitmap::Bitmap, clearance::Clearances, regions::Regions};
+pub(crate) use self::{
+    ground::{Agent, Ground},
+    path_index::PathIndex,
+    walls::{Lane, Walls},
+};
+use crate::{Grid, GridEdits, Point, geometry::Cell};
 
 /// A [`Grid`] that has been checked and prepared for searches.
 pub struct Map {
@@ -20,6 +28,8 @@ pub struct Map {
     /// What blocks sight, if that is not the walls.
     opacity: Option<Walls>,
     regions: Regions,
+    clearances: Clearances,
+    pub(crate) path_index: PathIndex,
 }
 
 /// What it costs to enter the open cells.
@@ -31,6 +41,10 @@ pub(crate) enum Costs {
 impl Map {
     /// The largest width or height that is accepted.
     pub const MAX_SIDE: u32 = 8192;
+    /// The largest side of an agent's square that is accepted.
+    pub const MAX_AGENT_SIZE: u32 = 32;
+    /// The most edits that one patch may have.
+    pub const MAX_EDITS: usize = 1_000_000;
 
     /// The number of columns.
     pub fn width(&self) -> u32 {
@@ -79,7 +93,7 @@ impl Map {
         cell.y as usize * self.width as usize + cell.x as usize
     }
 
-    fn contains(&self, point: Point) -> bool {
+    pub(crate) fn contains(&self, point: Point) -> bool {
         point.x < self.width && point.y < self.height
     }
 
@@ -88,7 +102,7 @@ impl Map {
     }
 
     #[cold]
-    fn refuse(&self, field: &str, point: Option<Point>) -> Error {
+    pub(crate) fn refuse(&self, field: &str, point: Option<Point>) -> Error {
         let Self { width, height, .. } = self;
         let fault = match point {
             Some(Point { x, y }) => format!("({x}, {y}) is off the map"),
@@ -106,10 +120,11 @@ impl Map {
 impl Context for Map {
     const NAME: &'static str = "Map";
     type Source = Grid;
-    type Patch = ();
+    type Patch = GridEdits;
 
     fn prepare(grid: Grid, job: &Job) -> Result<Self, Error> {
-        let Grid { width, height, cells, opaque, .. } = source::into_cells(grid, job)?;
+        let Grid { width, height, cells, opaque, skip_path_index, .. } =
+            source::into_cells(grid, job)?;
         let across = width as usize;
         let walls =
             Walls::new(Bitmap::of_cells(&cells, across, |cost| cost != 0, job)?, across, job)?;
@@ -119,7 +134,18 @@ impl Context for Map {
             })
             .transpose()?;
         let regions = Regions::new(walls.rows(), job)?;
-        Ok(Self { width, height, costs: Costs::new(cells, job)?, walls, opacity, regions })
+        let (costs, clearances) = (Costs::new(cells, job)?, Clearances::new(&walls, job)?);
+        let path_index = PathIndex::None;
+        let mut map =
+            Self { width, height, costs, walls, opacity, regions, clearances, path_index };
+        if !skip_path_index {
+            map.path_index = PathIndex::build(&map, job)?;
+        }
+        Ok(map)
+    }
+
+    fn patch(&self, edits: GridEdits, job: &Job) -> Result<Self, Error> {
+        Self::prepare(patch::edited(self, edits, job)?, job)
     }
 
     fn size(&self) -> usize {
@@ -132,6 +158,8 @@ impl Context for Map {
             + self.walls.size()
             + self.opacity.as_ref().map_or(0, Walls::size)
             + self.regions.size()
+            + self.clearances.allowance
+            + self.path_index.size()
     }
 }
 

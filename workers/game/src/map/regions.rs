@@ -1,7 +1,7 @@
 use actorpool_worker::{Error, Job};
 
 use super::bitmap::Bitmap;
-use crate::geometry::Cell;
+use crate::geometry::{Cell, runs};
 
 /// Which open cells can reach each other. No move cuts a corner, so diagonals join nothing that
 /// straight moves do not, and it is enough to join the runs of open cells in adjacent rows.
@@ -50,6 +50,46 @@ impl Regions {
     pub(super) fn of(&self, rows: &Bitmap, cell: Cell) -> u32 {
         let word = rows.line(cell.y as usize).start + cell.x as usize / 64;
         self.first[self.run_at(rows, word, cell.x as u32 % 64) as usize]
+    }
+
+    /// The cell of `from`'s region that is nearest to `target`, then topmost, then leftmost. It
+    /// reads rows outwards from the target, and only as far as a nearer cell could lie.
+    pub(super) fn nearest(
+        &self,
+        rows: &Bitmap,
+        from: Cell,
+        target: Cell,
+        job: &Job,
+    ) -> Result<Cell, Error> {
+        let region = self.of(rows, from);
+        let square = |gap: i16| i32::from(gap).pow(2);
+        let rank = |Cell { x, y }| (square(x - target.x) + square(y - target.y), y, x);
+        let mut best = from;
+        let mut words_read = 0_u32;
+        for dy in (0..rows.lines() as i16).flat_map(|gap| [-gap, gap + 1]) {
+            let Some(reach) = (rank(best).0 - square(dy)).checked_isqrt() else { break };
+            let y = target.y + dy;
+            if !(0..rows.lines() as i16).contains(&y) {
+                continue;
+            }
+            let [left, right] =
+                [-reach, reach].map(|dx| (i32::from(target.x) + dx).max(0) as usize / 64);
+            for (column, word) in rows.line(y as usize).enumerate().take(right + 1).skip(left) {
+                words_read += 1;
+                if words_read.is_multiple_of(256) {
+                    job.checkpoint()?;
+                }
+                for run in runs(rows.word(word)) {
+                    let [first, last] =
+                        [run.start, run.end - 1].map(|bit| (column * 64 + bit) as i16);
+                    let cell = Cell { x: target.x.clamp(first, last), y };
+                    if rank(cell) < rank(best) && self.of(rows, cell) == region {
+                        best = cell;
+                    }
+                }
+            }
+        }
+        Ok(best)
     }
 
     pub(super) fn size(&self) -> usize {

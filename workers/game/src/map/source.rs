@@ -2,13 +2,7 @@
 
 use actorpool_worker::{Error, Job};
 
-use crate::{Grid, Map};
-
-macro_rules! refuse {
-    ($($message:tt)*) => {
-        return Err(Error::bad_input(format_args!($($message)*)))
-    };
-}
+use crate::{Grid, Map, refuse::refuse};
 
 /// Returns the same map with its `width`, `height` and `cells` all set and in agreement.
 /// `opaque` is empty or as long as `cells`.

@@ -1,10 +1,8 @@
-use super::{
-    labels::{Label, Labels},
-    queue::Queue,
-};
+use super::labels::{Label, Labels};
 use crate::{
     Map,
     geometry::{Cell, Cost, Direction, UNREACHED},
+    queue::Queue,
 };
 
 /// The state of an A* search, apart from how a cell's successors are found.
@@ -17,8 +15,6 @@ pub(super) struct Frontier {
     queue: Queue,
     goal: Cell,
     goal_cost: Cost,
-    /// The cost of the cheapest cell, which scales the distance to the goal into a lower bound.
-    least: Cost,
 }
 
 /// A cell to expand.
@@ -32,8 +28,8 @@ pub(super) struct Node {
 
 impl Frontier {
     /// Forgets the last search. No successor may cost more than `dearest` over its parent.
-    pub(super) fn begin(&mut self, map: &Map, start: Cell, goal: Cell, least: u8, dearest: Cost) {
-        (self.goal, self.goal_cost, self.least) = (goal, UNREACHED, least.into());
+    pub(super) fn begin(&mut self, map: &Map, start: Cell, goal: Cell, dearest: Cost) {
+        (self.goal, self.goal_cost) = (goal, UNREACHED);
         self.labels.clear(map.width(), map.height());
         // A move raises the estimate by its cost, and by as much again if it leads away.
         self.queue.clear(self.estimate(start, 0), 2 * dearest);
@@ -48,8 +44,9 @@ impl Frontier {
         self.goal_cost
     }
 
-    pub(super) fn labels(&mut self) -> &mut Labels {
-        &mut self.labels
+    /// The cell that a labelled cell was reached from.
+    pub(super) fn parent(&mut self, cell: Cell) -> Cell {
+        self.labels.parent(cell)
     }
 
     /// Queues `node` if this is the cheapest way to it so far. Of equal ways, the first stays.
@@ -84,16 +81,8 @@ impl Frontier {
         self.labels.size() + self.queue.size()
     }
 
-    /// Gives back the memory of an unusually large search.
-    pub(super) fn trim(&mut self) {
-        const KEPT: usize = 18 << 20;
-        if self.size() > KEPT {
-            *self = Self::default();
-        }
-    }
-
     /// A lower bound on the cost of a path that reaches `cell` at `cost`.
     fn estimate(&self, cell: Cell, cost: Cost) -> Cost {
-        cost + cell.distance(self.goal) * self.least
+        cost + cell.distance(self.goal)
     }
 }

@@ -1,11 +1,10 @@
-//! Cheapest paths: one A* loop, fed by jumps on uniform maps and by single steps on weighted ones.
+//! Cheapest paths: by jumps on uniform maps, and by a sweep where jumps do not apply.
 
 mod frontier;
 mod jump;
 mod labels;
-mod queue;
 mod search;
-mod step;
+mod smooth;
 mod waypoints;
 
 use actorpool_worker::{Error, Job, Worker};
@@ -29,7 +28,6 @@ impl Worker for FindPath {
         search: &mut Search,
         job: &Job,
     ) -> Result<Path, Error> {
-        let (start, goal) = (map.locate("start", query.start)?, map.locate("goal", query.goal)?);
-        search.find_path(map, start, goal, job)
+        search.answer(map, query, job)
     }
 }

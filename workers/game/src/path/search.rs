@@ -1,13 +1,12 @@
 use actorpool_worker::{Error, Job, Scratch};
 
-use super::{
-    frontier::{Frontier, Node},
-    jump, step, waypoints,
-};
+use super::{frontier::Frontier, jump, smooth, waypoints};
 use crate::{
-    Map, Path, Point,
-    geometry::{Cell, STRAIGHT},
-    map::Costs,
+    Map, Path, PathQuery, Point,
+    geometry::{Cell, length},
+    map::{Agent, Costs, Ground, PathIndex},
+    pace::Pace,
+    sweep::{Landmarks, Sweep},
 };
 
 /// The memory for path searches. It serves any number of them, on any maps, and no search affects
@@ -17,19 +16,12 @@ use crate::{
 #[derive(Default)]
 pub struct Search {
     frontier: Frontier,
-    /// Work since the last checkpoint. It carries over, so many short searches check in too.
-    work: u32,
-    /// How large the frontier may grow before this job has to reserve more.
-    reserved: usize,
+    sweep: Sweep,
+    pace: Pace,
 }
 
-const WORK_PER_CHECKPOINT: u32 = 1 << 17;
-/// The work of expanding a node, apart from its scans, which count one per cell of their length.
-const WORK_PER_NODE: u32 = 256;
-const RESERVE_AHEAD: usize = 1 << 20;
-
 impl Search {
-    /// Finds a cheapest path as [`FindPath`](crate::FindPath) does, with checkpoints.
+    /// Finds a cheapest path for an agent of one cell with eight moves.
     ///
     /// # Errors
     /// If a point is off the map, or the job is stopped or out of memory.
@@ -40,72 +32,93 @@ impl Search {
         goal: Point,
         job: &Job,
     ) -> Result<Path, Error> {
-        self.count(WORK_PER_NODE, job)?;
-        if !map.connected(map.locate("start", Some(start))?, map.locate("goal", Some(goal))?) {
-            return Ok(Path { reached: Some(false), ..Path::default() });
+        self.answer(
+            map,
+            PathQuery { start: Some(start), goal: Some(goal), ..PathQuery::default() },
+            job,
+        )
+    }
+
+    /// Answers any query as [`FindPath`](crate::FindPath) does, with checkpoints.
+    ///
+    /// # Errors
+    /// If the query is refused, or the job is stopped or out of memory.
+    pub fn answer(&mut self, map: &Map, query: PathQuery, job: &Job) -> Result<Path, Error> {
+        self.pace.spend(Pace::NODE, job)?;
+        let start = Cell::new(map.locate("start", query.start)?);
+        let goal = Cell::new(map.locate("goal", query.goal)?);
+        let path = map.with_ground(Agent::new(query.agent_size, query.moves)?, job, |ground| {
+            let end = match ground.region(start) {
+                region @ Some(_) if region == ground.region(goal) => goal,
+                Some(_) if query.nearest_approach => ground.nearest(start, goal, job)?,
+                _ => return Ok(Path { reached: Some(false), ..Path::default() }),
+            };
+            let mut path =
+                Path { reached: Some(end == goal), ..self.join(ground, start, end, job)? };
+            if query.smooth {
+                smooth::straighten(&mut path, ground, &mut self.pace, job)?;
+            }
+            Ok(path)
+        });
+        if self.size() > Pace::KEPT {
+            (self.frontier, self.sweep) = Default::default();
         }
-        let path = self.join(map, Cell::new(start), Cell::new(goal), job);
-        self.frontier.trim();
         path
     }
 
-    fn join(&mut self, map: &Map, start: Cell, goal: Cell, job: &Job) -> Result<Path, Error> {
-        let scale = match &map.costs {
-            Costs::Uniform(cost) => {
-                self.frontier.begin(map, start, goal, 1, jump::dearest(map));
-                let work = WORK_PER_NODE + map.width() + map.height();
-                self.run(work, job, |frontier, node| jump::expand(&map.walls, frontier, node))?;
-                f64::from(*cost)
+    /// Picks the fastest way to find a path between two cells that are joined.
+    fn join(&mut self, ground: &Ground, start: Cell, goal: Cell, job: &Job) -> Result<Path, Error> {
+        match (&ground.map.path_index, &ground.map.costs) {
+            (PathIndex::Landmarks(landmarks), _) => {
+                self.step(ground, [start, goal], Some(landmarks), job)
             }
-            Costs::Weighted { cells, least } => {
-                self.frontier.begin(map, start, goal, *least, step::DEAREST);
-                self.run(WORK_PER_NODE, job, |frontier, node| {
-                    step::expand(map, cells, frontier, node);
-                })?;
-                1.0
+            (_, Costs::Uniform(_)) if ground.has_diagonals() => {
+                self.jump(ground, [start, goal], job)
             }
-        };
-        Ok(Path {
-            reached: Some(true),
-            length: self.frontier.goal_cost() as f64 / STRAIGHT as f64 * scale,
-            waypoints: waypoints::trace(self.frontier.labels(), start, goal, job)?,
-        })
+            _ => self.step(ground, [start, goal], None, job),
+        }
     }
 
-    fn run(
+    fn jump(
         &mut self,
-        work_per_node: u32,
+        ground: &Ground,
+        [start, goal]: [Cell; 2],
         job: &Job,
-        expand: impl Fn(&mut Frontier, Node),
-    ) -> Result<(), Error> {
-        while let Some(node) = self.frontier.pop() {
-            expand(&mut self.frontier, node);
-            self.count(work_per_node, job)?;
+    ) -> Result<Path, Error> {
+        let Self { frontier, sweep, pace } = self;
+        let Ground { map, walls, .. } = *ground;
+        frontier.begin(map, start, goal, jump::dearest(map));
+        let work = Pace::NODE + map.width() + map.height();
+        while let Some(node) = frontier.pop() {
+            jump::expand(walls, frontier, node);
+            pace.count(work, || frontier.size() + sweep.size(), job)?;
         }
-        Ok(())
+        let mut waypoints = waypoints::trace(goal, start, |cell| frontier.parent(cell), job)?;
+        waypoints.reverse();
+        let length = length(frontier.goal_cost()) * ground.least as f64;
+        Ok(Path { reached: Some(true), length, waypoints })
     }
 
-    fn count(&mut self, work: u32, job: &Job) -> Result<(), Error> {
-        self.work += work;
-        if self.work < WORK_PER_CHECKPOINT { Ok(()) } else { self.check_in(job) }
+    fn step(
+        &mut self,
+        ground: &Ground,
+        [start, goal]: [Cell; 2],
+        landmarks: Option<&Landmarks>,
+        job: &Job,
+    ) -> Result<Path, Error> {
+        let cost = self.sweep.join(ground, [start, goal], landmarks, &mut self.pace, job)?;
+        let waypoints = waypoints::trace(start, goal, |cell| self.sweep.next(cell), job)?;
+        Ok(Path { reached: Some(true), length: length(cost), waypoints })
     }
 
-    #[cold]
-    fn check_in(&mut self, job: &Job) -> Result<(), Error> {
-        self.work = 0;
-        let size = self.frontier.size();
-        if size > self.reserved {
-            job.reserve(size + RESERVE_AHEAD - self.reserved)?;
-            self.reserved = size + RESERVE_AHEAD;
-        }
-        job.checkpoint()
+    fn size(&self) -> usize {
+        self.frontier.size() + self.sweep.size()
     }
 }
 
 impl Scratch for Search {
-    // Each search clears the frontier for itself, so only the job's accounts remain.
+    // Each search clears its memory for itself, so only the job's accounts remain.
     fn reset(&mut self) {
-        self.work = 0;
-        self.reserved = self.frontier.size();
+        self.pace = Pace::holding(self.size());
     }
 }

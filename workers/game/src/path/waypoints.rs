@@ -2,22 +2,21 @@
 
 use actorpool_worker::{Error, Job};
 
-use super::labels::Labels;
 use crate::{Point, geometry::Cell};
 
 const PARENTS_PER_CHECKPOINT: usize = 2048;
 
-/// The start, each turn and the goal.
+/// The first cell, each turn and the last, along the chain of parents from one to the other.
 pub(super) fn trace(
-    labels: &mut Labels,
-    start: Cell,
-    goal: Cell,
+    first: Cell,
+    last: Cell,
+    mut parent_of: impl FnMut(Cell) -> Cell,
     job: &Job,
 ) -> Result<Vec<Point>, Error> {
-    let mut trail = Trail { turns: Vec::with_capacity(32), end: goal, heading: (0, 0) };
+    let mut trail = Trail { turns: Vec::with_capacity(32), end: first, heading: (0, 0) };
     let (mut parents, mut reserved) = (0, 0);
-    while trail.end != start {
-        let parent = labels.parent(trail.end);
+    while trail.end != last {
+        let parent = parent_of(trail.end);
         trail.extend(bend(parent, trail.end));
         trail.extend(parent);
 
@@ -29,8 +28,7 @@ pub(super) fn trace(
             job.checkpoint()?;
         }
     }
-    trail.turns.push(start.point());
-    trail.turns.reverse();
+    trail.turns.push(last.point());
     Ok(trail.turns)
 }
 

@@ -1,7 +1,11 @@
 //! Tests of the game workers, through the crate's public API.
 
+mod cases;
+mod flow;
 mod host;
 mod maps;
+mod options;
+mod patches;
 mod paths;
 mod prepare;
 mod primes;
@@ -21,7 +25,7 @@ fn prepared(grid: &Grid) -> Map {
 
 fn query(start: (u32, u32), goal: (u32, u32)) -> PathQuery {
     let [start, goal] = [start, goal].map(|(x, y)| Some(Point { x, y }));
-    PathQuery { start, goal }
+    PathQuery { start, goal, ..PathQuery::default() }
 }
 
 /// Runs one job as the pool does.
@@ -42,10 +46,12 @@ fn assert_refused<T>(result: Result<T, Error>, expected: &str) {
 }
 
 #[test]
-fn the_registry_names_both_workers() {
+fn the_registry_names_the_workers_and_their_contexts() {
     let (workers, _) = actorpool_game::registry().into_parts();
     let names: Vec<_> = (workers.iter())
         .map(|worker| (worker.name.as_str(), worker.context.as_ref().map(|context| context.name)))
         .collect();
-    assert_eq!(names, [("CountPrimes", None), ("FindPath", Some("Map"))]);
+    for worker in [("CountPrimes", None), ("FindPath", Some("Map")), ("FlowField", Some("Map"))] {
+        assert!(names.contains(&worker), "{names:?} lacks {worker:?}");
+    }
 }

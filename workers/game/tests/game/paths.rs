@@ -13,7 +13,7 @@ const WALL_SHARES: [f64; 9] = [0.0, 0.002, 0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.6];
 
 /// Compares paths from a random start to many goals with Dijkstra's algorithm, and replays them.
 fn assert_optimal(grid: &Grid, search: &mut Search, rng: &mut Rng) {
-    let map = prepared(grid);
+    let map = prepared(&Grid { skip_path_index: rng.bool(), ..grid.clone() });
     let start = maps::point(grid, rng);
     let from = reference::place(start);
     let mut cheapest = dijkstra_all(&from, |&place| reference::successors(grid, place));
@@ -24,7 +24,7 @@ fn assert_optimal(grid: &Grid, search: &mut Search, rng: &mut Rng) {
 
     for _ in 0..60 {
         let goal = maps::point(grid, rng);
-        let query = PathQuery { start: Some(start), goal: Some(goal) };
+        let query = PathQuery { start: Some(start), goal: Some(goal), ..PathQuery::default() };
         let path = find_path(&map, query, search, &Job::unlimited()).unwrap();
         let Some(&(_, cost)) = cheapest.get(&reference::place(goal)) else {
             assert_eq!(path, unreachable(), "{query:?} on {grid:?}");

@@ -99,9 +99,21 @@ fn preparation_reserves_what_it_builds() {
     // A weighted map keeps the caller's cells, which it did not build.
     for (grid, kept) in [(uniform, 0), (weighted, 300 * 200)] {
         let meter = Meter::default();
-        let map = Map::prepare(grid, &meter.job()).unwrap();
+        let map = Map::prepare(Grid { skip_path_index: true, ..grid }, &meter.job()).unwrap();
         assert_eq!(map.size(), size_of::<Map>() + meter.reserved.get() + kept);
     }
+}
+
+#[test]
+fn a_path_index_is_counted_and_can_be_skipped() {
+    let grid = maps::grid(100, 100, |x, _| 1 + x as u8);
+    let [(indexed, more), (bare, less)] = [false, true].map(|skip_path_index| {
+        let meter = Meter::default();
+        let map = Map::prepare(Grid { skip_path_index, ..grid.clone() }, &meter.job()).unwrap();
+        (map.size(), meter.reserved.get())
+    });
+    assert_eq!(indexed - bare, 32 * grid.cells.len());
+    assert!(more - less >= indexed - bare);
 }
 
 #[test]

@@ -34,3 +34,23 @@ pub(crate) fn successors(grid: &Grid, (x, y): Place) -> impl Iterator<Item = (Pl
         }
     })
 }
+
+/// The grid that an agent of one cell would have to walk to match one of `size`.
+pub(crate) fn eroded(grid: &Grid, size: u32) -> Grid {
+    let (width, size) = (grid.width as i32, size as i32);
+    let cost_at = |i: i32| {
+        let (x, y) = (i % width, i / width);
+        let fits = (0..size * size).all(|k| cost(grid, (x + k % size, y + k / size)) > 0);
+        u8::from(fits) * grid.cells[i as usize]
+    };
+    Grid { cells: (0..grid.cells.len() as i32).map(cost_at).collect(), ..grid.clone() }
+}
+
+/// The legal moves into an open cell and their costs.
+#[inline]
+pub(crate) fn predecessors(grid: &Grid, to: Place) -> impl Iterator<Item = (Place, u64)> {
+    let entry = cost(grid, to);
+    successors(grid, to).map(move |(from, _)| {
+        (from, entry * if from.0 == to.0 || from.1 == to.1 { STRAIGHT } else { DIAGONAL })
+    })
+}

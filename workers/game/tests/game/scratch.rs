@@ -12,7 +12,7 @@ fn crossing(grid: &Grid) -> (Map, PathQuery) {
         .map(|i| (diagonal(i), diagonal(99 - i)))
         .find(|&(start, goal)| map.connected(start, goal))
         .unwrap();
-    (map, PathQuery { start: Some(start), goal: Some(goal) })
+    (map, PathQuery { start: Some(start), goal: Some(goal), ..PathQuery::default() })
 }
 
 #[test]
@@ -20,9 +20,9 @@ fn a_job_stopped_at_any_checkpoint_leaves_no_trace_on_any_map() {
     let rng = &mut Rng::with_seed(1);
     let cases = [
         crossing(&maps::random(300, 170, 0.2, rng)),
-        crossing(&maps::grid(70, 90, |_, _| rng.u8(..20))),
+        crossing(&Grid { skip_path_index: true, ..maps::grid(70, 90, |_, _| rng.u8(..20)) }),
         crossing(&maps::rooms(200, 6, rng)),
-        crossing(&maps::with_hills(&maps::maze(120, 3, rng), 8, rng)),
+        crossing(&maps::with_hills(&maps::maze(240, 3, rng), 8, rng)),
     ];
     let search = &mut Search::default();
     for (map, query) in &cases {

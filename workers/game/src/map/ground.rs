@@ -1,0 +1,116 @@
+//! A map as one kind of agent sees it.
+
+use std::slice;
+
+use actorpool_worker::{Error, Job};
+
+use super::{Costs, Map, Walls, clearance::Clearance, regions::Regions};
+use crate::{
+    geometry::{Cell, Cost, Directions, STRAIGHT},
+    refuse::refuse,
+};
+
+/// The size and the moves of what walks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Agent {
+    size: usize,
+    moves: Directions,
+}
+
+impl Agent {
+    /// One cell, with eight moves.
+    pub(crate) const DEFAULT: Self = Self { size: 1, moves: Directions::ALL };
+
+    /// Checks the `agent_size` and `moves` of a worker's input.
+    pub(crate) fn new(size: u32, moves: u32) -> Result<Self, Error> {
+        if size > Map::MAX_AGENT_SIZE {
+            refuse!("agent_size is {size}; it must be from 1 to {}", Map::MAX_AGENT_SIZE);
+        }
+        let moves = match moves {
+            0 | 8 => Directions::ALL,
+            4 => Directions::STRAIGHT,
+            _ => refuse!("moves is {moves}; it must be 4 or 8"),
+        };
+        Ok(Self { size: size.max(1) as usize, moves })
+    }
+}
+
+/// Where an agent can stand and what it pays. A cell stands for the square below and right of it.
+#[derive(Clone, Copy)]
+pub(crate) struct Ground<'a> {
+    pub(crate) map: &'a Map,
+    pub(crate) agent: Agent,
+    /// Open where the whole square is.
+    pub(crate) walls: &'a Walls,
+    /// The cost of the cheapest cell.
+    pub(crate) least: Cost,
+    regions: &'a Regions,
+    costs: &'a [u8],
+    /// Zero on a uniform map, so that every cell finds its one cost without a branch.
+    index_mask: usize,
+}
+
+impl<'a> Ground<'a> {
+    /// The map as [`Agent::DEFAULT`] sees it.
+    pub(super) fn plain(map: &'a Map) -> Self {
+        let (costs, index_mask, least) = match &map.costs {
+            Costs::Uniform(cost) => (slice::from_ref(cost), 0, *cost),
+            Costs::Weighted { cells, least } => (&cells[..], usize::MAX, *least),
+        };
+        let Map { walls, regions, .. } = map;
+        Self { map, agent: Agent::DEFAULT, walls, least: least.into(), regions, costs, index_mask }
+    }
+
+    /// The cost to enter an open cell.
+    #[inline(always)]
+    pub(crate) fn cost(&self, cell: Cell) -> Cost {
+        self.costs[self.map.index(cell) & self.index_mask].into()
+    }
+
+    /// The legal moves from a cell, which are also the ways into it.
+    #[inline(always)]
+    pub(crate) fn moves(&self, cell: Cell) -> Directions {
+        self.walls.open_neighbours(cell).without_corner_cuts().and(self.agent.moves)
+    }
+
+    pub(crate) fn has_diagonals(&self) -> bool {
+        self.agent.moves == Directions::ALL
+    }
+
+    /// The cost of a shortest path if there were no walls and every cell were the cheapest.
+    #[inline(always)]
+    pub(crate) fn distance(&self, from: Cell, to: Cell) -> Cost {
+        let (across, down) = from.gaps(to);
+        let straight_only = (across + down) as Cost * STRAIGHT;
+        self.least * if self.has_diagonals() { from.distance(to) } else { straight_only }
+    }
+
+    /// A number that two cells share only if a path joins them, or `None` for a wall.
+    pub(crate) fn region(&self, cell: Cell) -> Option<u32> {
+        self.walls.is_open(cell).then(|| self.regions.of(self.walls.rows(), cell))
+    }
+
+    /// Of the cells joined to the open cell `from`, the nearest to `target` in a straight line,
+    /// then the topmost, then the leftmost.
+    pub(crate) fn nearest(&self, from: Cell, target: Cell, job: &Job) -> Result<Cell, Error> {
+        self.regions.nearest(self.walls.rows(), from, target, job)
+    }
+}
+
+impl Map {
+    /// Runs `work` on the map as `agent` sees it.
+    pub(crate) fn with_ground<T>(
+        &self,
+        agent: Agent,
+        job: &Job,
+        work: impl FnOnce(&Ground) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let ground = Ground { agent, ..Ground::plain(self) };
+        if agent.size == 1 {
+            return work(&ground);
+        }
+        self.clearances.with(self, agent.size, job, |Clearance { walls, regions }| {
+            work(&Ground { walls, regions, ..ground })
+        })
+    }
+}
