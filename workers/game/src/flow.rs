@@ -5,8 +5,8 @@ use std::ops::Range;
 use actorpool_worker::{Error, Job, Scratch, Worker};
 
 use crate::{
-    CellRun, Flow, FlowQuery, Map, Point,
-    geometry::{Cell, Cost, STRAIGHT, UNREACHED, length, runs},
+    CellRun, Flow, FlowQuery, Map, Point, bits,
+    geometry::{Cell, Cost, STRAIGHT, UNREACHED},
     map::Agent,
     pace::Pace,
     refuse::refuse,
@@ -64,12 +64,9 @@ impl Flood {
         job.reserve(area * (5 + size_of::<CellRun>() / 2))?;
         let (costs, directions) = (Vec::with_capacity(area), Vec::with_capacity(area));
         let mut flow = Flow { runs: Vec::new(), costs, directions };
-        for strip in self.sweep.strips() {
-            self.pace.spend(Pace::NODE, job)?;
-            let reached = (strip.costs.iter().rev())
-                .fold(0, |reached, &cost| 2 * reached + u64::from(cost != UNREACHED));
-            runs(reached).for_each(|run| append(&mut flow, &strip, run));
-        }
+        self.sweep.read(&mut self.pace, job, |strip| {
+            bits::runs(strip.reached).for_each(|run| append(&mut flow, strip, run));
+        })?;
         Ok(flow)
     }
 
@@ -112,12 +109,14 @@ fn limit(max_cost: Option<f64>) -> Result<Cost, Error> {
 }
 
 fn append(flow: &mut Flow, strip: &Strip, cells: Range<usize>) {
+    const PER_COST: f64 = 1.0 / STRAIGHT as f64;
     let Point { x, y } = strip.first.point();
     let run = CellRun { x: x + cells.start as u32, y, length: cells.len() as u32 };
     match flow.runs.last_mut() {
         Some(last) if (last.x + last.length, last.y) == (run.x, run.y) => last.length += run.length,
         _ => flow.runs.push(run),
     }
-    flow.costs.extend(strip.costs[cells.clone()].iter().map(|&cost| length(cost) as f32));
+    flow.costs
+        .extend(strip.costs[cells.clone()].iter().map(|&cost| (cost as f64 * PER_COST) as f32));
     flow.directions.extend_from_slice(&strip.leads[cells]);
 }

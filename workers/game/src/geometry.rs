@@ -1,7 +1,5 @@
 //! Cells, the eight moves between them, and what they cost.
 
-use std::{iter, ops::Range};
-
 use crate::Point;
 
 /// A cost in fixed point, so that sums are exact and every CPU compares them alike.
@@ -17,17 +15,6 @@ pub(crate) const UNREACHED: Cost = Cost::MAX;
 /// A cost as callers see it, in straight steps.
 pub(crate) fn length(cost: Cost) -> f64 {
     cost as f64 / STRAIGHT as f64
-}
-
-/// The runs of set bits in a word that has one bit per cell, from the lowest.
-pub(crate) fn runs(mut cells: u64) -> impl Iterator<Item = Range<usize>> {
-    iter::from_fn(move || {
-        let start = (cells != 0).then(|| cells.trailing_zeros())?;
-        // The carry runs through the lowest run, and stops just after it.
-        let carried = cells.wrapping_add(1 << start);
-        cells &= carried;
-        Some(start as usize..carried.trailing_zeros() as usize)
-    })
 }
 
 /// A compact [`Point`] that is known to be on the map.
@@ -104,12 +91,17 @@ impl Direction {
 pub(crate) struct Directions(pub(crate) u8);
 
 impl Directions {
+    pub(crate) const NONE: Self = Self(0);
     pub(crate) const ALL: Self = Self(0xff);
     pub(crate) const STRAIGHT: Self = Self(0x55);
     pub(crate) const DIAGONAL: Self = Self(0xaa);
 
     pub(crate) const fn and(self, other: Self) -> Self {
         Self(self.0 & other.0)
+    }
+
+    pub(crate) const fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
     }
 
     /// `direction` and those up to so many eighths of a circle to either side of it.

@@ -41,13 +41,13 @@
 //! # Ok::<(), Error>(())
 //! ```
 
+mod bits;
 mod flow;
 mod geometry;
 mod map;
 mod pace;
 mod path;
 mod primes;
-mod queue;
 mod refuse;
 mod sweep;
 

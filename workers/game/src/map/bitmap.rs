@@ -1,6 +1,8 @@
-use std::{array, ops::Range};
+use std::ops::Range;
 
 use actorpool_worker::{Error, Job};
+
+use crate::bits::{pack, unpack};
 
 /// One bit per cell, set where it is open, line after line. Walls surround the lines, so that
 /// looking past the edge of the map needs no special case.
@@ -135,25 +137,6 @@ impl Bitmap {
     pub(super) fn size(&self) -> usize {
         self.bytes().len()
     }
-}
-
-/// One bit for each of up to 64 cells.
-fn pack(cells: &[u8], is_open: impl Fn(u8) -> bool) -> [u8; 8] {
-    let mut open = [[0; 8]; 8];
-    for (open, &cell) in open.as_flattened_mut().iter_mut().zip(cells) {
-        *open = u8::from(is_open(cell));
-    }
-    // The product gathers the low bits of eight bytes in its top byte.
-    array::from_fn(|i| {
-        (u64::from_le_bytes(open[i]).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
-    })
-}
-
-/// A byte of 0 or 1 for each of eight bits.
-fn unpack(bits: u8) -> u64 {
-    const ONES: u64 = 0x0101_0101_0101_0101;
-    // Each byte keeps its own bit of a copy, which the sum then carries to the byte's top.
-    ((((u64::from(bits) * ONES) & 0x8040_2010_0804_0201) + 0x7f * ONES) >> 7) & ONES
 }
 
 /// Swaps two opposite quarters of the block, then of each quarter, and so on down to bits.

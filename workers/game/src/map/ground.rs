@@ -1,7 +1,5 @@
 //! A map as one kind of agent sees it.
 
-use std::slice;
-
 use actorpool_worker::{Error, Job};
 
 use super::{Costs, Map, Walls, clearance::Clearance, regions::Regions};
@@ -14,7 +12,7 @@ use crate::{
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Agent {
     size: usize,
-    moves: Directions,
+    pub(crate) moves: Directions,
 }
 
 impl Agent {
@@ -45,32 +43,36 @@ pub(crate) struct Ground<'a> {
     /// The cost of the cheapest cell.
     pub(crate) least: Cost,
     regions: &'a Regions,
-    costs: &'a [u8],
-    /// Zero on a uniform map, so that every cell finds its one cost without a branch.
-    index_mask: usize,
 }
 
 impl<'a> Ground<'a> {
     /// The map as [`Agent::DEFAULT`] sees it.
     pub(super) fn plain(map: &'a Map) -> Self {
-        let (costs, index_mask, least) = match &map.costs {
-            Costs::Uniform(cost) => (slice::from_ref(cost), 0, *cost),
-            Costs::Weighted { cells, least } => (&cells[..], usize::MAX, *least),
-        };
+        let (Costs::Uniform(least) | Costs::Weighted { least, .. }) = map.costs;
         let Map { walls, regions, .. } = map;
-        Self { map, agent: Agent::DEFAULT, walls, least: least.into(), regions, costs, index_mask }
+        Self { map, agent: Agent::DEFAULT, walls, least: least.into(), regions }
     }
 
     /// The cost to enter an open cell.
-    #[inline(always)]
     pub(crate) fn cost(&self, cell: Cell) -> Cost {
-        self.costs[self.map.index(cell) & self.index_mask].into()
+        match &self.map.costs {
+            Costs::Uniform(_) => self.least,
+            Costs::Weighted { cells, .. } => cells[self.map.index(cell)].into(),
+        }
     }
 
-    /// The legal moves from a cell, which are also the ways into it.
-    #[inline(always)]
-    pub(crate) fn moves(&self, cell: Cell) -> Directions {
-        self.walls.open_neighbours(cell).without_corner_cuts().and(self.agent.moves)
+    /// Fills `costs` with those of the open cells from `first` on, as far as the row goes.
+    pub(crate) fn copy_costs<const N: usize>(&self, first: Cell, costs: &mut [u8; N]) {
+        match &self.map.costs {
+            Costs::Uniform(cost) => costs.fill(*cost),
+            Costs::Weighted { cells, .. } => {
+                let rest = &cells[self.map.index(first)..];
+                match rest.first_chunk() {
+                    Some(chunk) => *costs = *chunk,
+                    None => costs[..rest.len()].copy_from_slice(rest),
+                }
+            }
+        }
     }
 
     pub(crate) fn has_diagonals(&self) -> bool {

@@ -1,7 +1,7 @@
 use actorpool_worker::{Error, Job};
 
 use super::bitmap::Bitmap;
-use crate::geometry::{Cell, runs};
+use crate::{bits::runs, geometry::Cell};
 
 /// Which open cells can reach each other. No move cuts a corner, so diagonals join nothing that
 /// straight moves do not, and it is enough to join the runs of open cells in adjacent rows.

@@ -43,8 +43,21 @@ impl Walls {
     pub(crate) fn open_neighbours(&self, cell: Cell) -> Directions {
         let lane = self.lane(cell, Direction::EAST);
         let west = lane.bit - 1;
-        let [above, level, below] = lane.words(west).map(|word| word >> (west % 8) & 0b111);
+        Self::open_around(lane.words(west).map(|word| word >> (west % 8)))
+    }
+
+    /// The same for the middle of the 3 x 3 square in the low bits of three rows.
+    #[inline(always)]
+    pub(crate) fn open_around(rows: [u64; 3]) -> Directions {
+        let [above, level, below] = rows.map(|row| row & 0b111);
         CLOCKWISE[(above | level << 3 | below << 6) as usize]
+    }
+
+    /// One bit for each of at least 57 cells, from one that may be just off the map. Those past
+    /// the wall at the end of the row mean nothing.
+    pub(crate) fn eastward(&self, cell: Cell) -> u64 {
+        let lane = self.lane(cell, Direction::EAST);
+        lane.word(lane.bit) >> (lane.bit % 8)
     }
 
     /// What lies ahead of `cell` in a straight `direction`.
@@ -139,9 +152,11 @@ impl Lane<'_> {
     #[inline(always)]
     fn words(&self, bit: usize) -> [u64; 3] {
         let line = self.view.bitmap.stride() * 64;
-        let word = |bit: usize| {
-            u64::from_le_bytes(self.bytes[bit / 8..bit / 8 + 8].try_into().expect("eight bytes"))
-        };
-        [word(bit - line), word(bit), word(bit + line)]
+        [self.word(bit - line), self.word(bit), self.word(bit + line)]
+    }
+
+    #[inline(always)]
+    fn word(&self, bit: usize) -> u64 {
+        u64::from_le_bytes(self.bytes[bit / 8..bit / 8 + 8].try_into().expect("eight bytes"))
     }
 }

@@ -1,8 +1,10 @@
-use super::labels::{Label, Labels};
+use super::{
+    labels::{Label, Labels},
+    queue::Queue,
+};
 use crate::{
     Map,
     geometry::{Cell, Cost, Direction, UNREACHED},
-    queue::Queue,
 };
 
 /// The state of an A* search, apart from how a cell's successors are found.

@@ -3,6 +3,7 @@
 mod frontier;
 mod jump;
 mod labels;
+mod queue;
 mod search;
 mod smooth;
 mod waypoints;

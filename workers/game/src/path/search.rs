@@ -107,7 +107,7 @@ impl Search {
         job: &Job,
     ) -> Result<Path, Error> {
         let cost = self.sweep.join(ground, [start, goal], landmarks, &mut self.pace, job)?;
-        let waypoints = waypoints::trace(start, goal, |cell| self.sweep.next(cell), job)?;
+        let waypoints = waypoints::trace(start, goal, |cell| self.sweep.next(ground, cell), job)?;
         Ok(Path { reached: Some(true), length: length(cost), waypoints })
     }
 

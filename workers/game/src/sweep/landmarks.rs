@@ -8,7 +8,7 @@ use actorpool_worker::{Error, Job};
 
 use super::{Reach, Sweep};
 use crate::{
-    Map,
+    Map, bits,
     geometry::{Cell, Cost, UNREACHED},
     map::Ground,
     pace::Pace,
@@ -49,16 +49,14 @@ impl Landmarks {
             let source = ground.nearest(inland, Cell { x: x as i16, y: y as i16 }, job)?;
             let reach = Reach { outward: false, limit: UNREACHED };
             sweep.flood(ground, &[source], reach, &mut pace, job)?;
-            for strip in sweep.strips() {
-                pace.spend(2 * Pace::NODE, job)?;
+            sweep.read(&mut pace, job, |strip| {
                 let first = map.index(strip.first);
-                for (i, &cost) in strip.costs.iter().enumerate() {
-                    if cost != UNREACHED {
-                        // Capping both ends of a difference can only make it smaller.
-                        table[first + i].0[landmark] = (cost / UNIT).try_into().unwrap_or(i32::MAX);
-                    }
+                for i in bits::runs(strip.reached).flatten() {
+                    // Capping both ends of a difference can only make it smaller.
+                    let cost = (strip.costs[i] / UNIT).try_into().unwrap_or(i32::MAX);
+                    table[first + i].0[landmark] = cost;
                 }
-            }
+            })?;
         }
         Ok(Some(Self(table)))
     }

@@ -4,18 +4,27 @@
 //! It spreads from where paths end. A step costs what the cell it enters does, so all the ways into
 //! a cell then share one weight, and its neighbours can be compared without looking up theirs.
 
+mod aim;
+mod buckets;
+mod front;
 mod landmarks;
+mod tile;
 mod tiles;
 
 use actorpool_worker::{Error, Job};
 
-use self::tiles::{Lead, SOURCE, Tiles};
-pub(crate) use self::{landmarks::Landmarks, tiles::Strip};
+use self::{
+    aim::{Aim, Inward, Outward, Start},
+    buckets::Buckets,
+    front::{BATCH, Front},
+    tile::SOURCE,
+    tiles::{Spot, Tiles},
+};
+pub(crate) use self::{landmarks::Landmarks, tile::Strip};
 use crate::{
-    geometry::{Cell, Cost, DIAGONAL, Direction, STRAIGHT, UNREACHED},
+    geometry::{Cell, Cost, Direction, UNREACHED},
     map::Ground,
     pace::Pace,
-    queue::Queue,
 };
 
 /// The memory of a sweep, and the result of the last one.
@@ -25,59 +34,8 @@ use crate::{
 #[derive(Default)]
 pub(crate) struct Sweep {
     tiles: Tiles,
-    queue: Queue,
+    queue: Buckets,
 }
-
-/// Where a sweep spreads to.
-trait Aim {
-    /// Whether paths begin at the sources, instead of ending there.
-    const OUTWARD: bool = false;
-
-    /// The cell whose cost is all that matters, if there is one.
-    fn target(&self) -> Option<Cell> {
-        None
-    }
-
-    /// A lower bound on what a path through `cell` costs beyond that cell's own cost.
-    fn remainder(&self, ground: &Ground, cell: Cell) -> Cost;
-}
-
-struct Inward;
-struct Outward;
-
-/// Back to the start of a path, with a lower bound on the cost from there to any cell.
-struct Start<B>(Cell, B);
-
-impl Aim for Inward {
-    // With the way in counted, the first straight offer that a cell gets is also the best.
-    #[inline(always)]
-    fn remainder(&self, ground: &Ground, cell: Cell) -> Cost {
-        ground.cost(cell) * STRAIGHT
-    }
-}
-
-impl Aim for Outward {
-    const OUTWARD: bool = true;
-
-    fn remainder(&self, _: &Ground, _: Cell) -> Cost {
-        0
-    }
-}
-
-impl<B: Fn(Cell) -> Cost> Aim for Start<B> {
-    fn target(&self) -> Option<Cell> {
-        Some(self.0)
-    }
-
-    #[inline(always)]
-    fn remainder(&self, ground: &Ground, cell: Cell) -> Cost {
-        let surcharge = (ground.cost(cell) - ground.least) * STRAIGHT;
-        (ground.distance(self.0, cell) + surcharge).max(self.1(cell))
-    }
-}
-
-/// A step raises an estimate by its cost, and by at most as much again if it leads away.
-const SPREAD: Cost = 2 * 256 * DIAGONAL;
 
 /// Which way paths run, and how much they may cost.
 #[derive(Clone, Copy)]
@@ -118,22 +76,32 @@ impl Sweep {
         } else {
             self.run(ground, &[goal], Start(start, |_| 0), UNREACHED, pace, job)?;
         }
-        Ok(self.tiles.get(start).0)
+        let start = self.tiles.spot(ground, start);
+        Ok(self.tiles[start].cost(start.slot()))
     }
 
     /// The cell after a reached one, on the way to its source.
-    pub(crate) fn next(&mut self, cell: Cell) -> Cell {
-        cell.moved(Direction::new(self.tiles.get(cell).1.into()), 1)
+    pub(crate) fn next(&mut self, ground: &Ground, cell: Cell) -> Cell {
+        let spot = self.tiles.spot(ground, cell);
+        cell.moved(Direction::new(self.tiles[spot].lead(spot.slot()).into()), 1)
     }
 
-    /// Pieces of rows that hold every reached cell, in the order of the map's cells.
-    pub(crate) fn strips(&mut self) -> impl Iterator<Item = Strip<'_>> {
-        self.tiles.strips()
+    /// Visits pieces of rows that hold every reached cell, in the order of the map's cells.
+    pub(crate) fn read(
+        &mut self,
+        pace: &mut Pace,
+        job: &Job,
+        mut visit: impl FnMut(&Strip),
+    ) -> Result<(), Error> {
+        self.tiles.try_for_each_strip(|strip| {
+            visit(&strip);
+            pace.spend(Pace::NODE / 2, job)
+        })
     }
 
     /// How many cells the strips hold.
     pub(crate) fn area(&self) -> usize {
-        self.tiles.touched() * tiles::SIDE * tiles::SIDE
+        self.tiles.area()
     }
 
     pub(crate) fn size(&self) -> usize {
@@ -145,59 +113,30 @@ impl Sweep {
         ground: &Ground,
         sources: &[Cell],
         aim: A,
-        mut limit: Cost,
+        limit: Cost,
         pace: &mut Pace,
         job: &Job,
     ) -> Result<(), Error> {
-        let ground = &{ *ground };
-        self.tiles.clear(ground.map.width(), ground.map.height());
-        self.queue.clear(aim.target().map_or(0, |_| aim.remainder(ground, sources[0])), SPREAD);
-        for &source in sources {
-            let area = self.area();
-            if ground.walls.is_open(source) {
-                self.offer(ground, &aim, source, 0, SOURCE, &mut limit);
-            }
-            // Scattered sources each take a tile, which is far more work than a node.
-            let work = Pace::NODE + 4 * (self.area() - area) as u32;
-            pace.count(work, || self.size(), job)?;
-        }
+        let Self { tiles, queue } = self;
+        tiles.clear(ground.map);
+        let first = |_| aim.remainder(ground, sources[0], ground.cost(sources[0]));
+        queue.clear(aim.target().map_or(0, first));
+        let target = aim.target().map_or(Spot::NOWHERE, |cell| tiles.spot(ground, cell));
+        let mut front = Front { ground: *ground, aim, target, limit, queue };
 
-        while let Some(cell) = self.queue.pop(limit) {
-            pace.count(Pace::NODE / 2, || self.size(), job)?;
-            let weight = if A::OUTWARD { ground.least } else { ground.cost(cell) };
-            let Some((cost, promising)) = self.tiles.expand(cell, weight) else { continue };
-            for direction in ground.moves(cell).and(promising) {
-                let next = cell.moved(direction, 1);
-                let weight = if A::OUTWARD { ground.cost(next) } else { weight };
-                let (cost, lead) = (cost + weight * direction.cost(), direction.turned(4).index());
-                self.offer(ground, &aim, next, cost, lead as Lead, &mut limit);
+        for &source in sources {
+            let area = tiles.area();
+            if ground.walls.is_open(source) {
+                let spot = tiles.spot(ground, source);
+                front.offer(&mut tiles[spot], spot, 0, SOURCE);
             }
+            // Scattered sources each load a tile, which is far more work than a node.
+            let work = Pace::NODE + 4 * (tiles.area() - area) as u32;
+            pace.count(work, || tiles.size() + front.queue.size(), job)?;
+        }
+        while front.spread(tiles) {
+            pace.count(BATCH * Pace::NODE / 2, || tiles.size() + front.queue.size(), job)?;
         }
         Ok(())
-    }
-
-    /// Queues a cell if this is the cheapest way to it so far. Reaching the target lowers the
-    /// limit, so that only cheaper ways are followed from then on.
-    #[inline(always)]
-    fn offer(
-        &mut self,
-        ground: &Ground,
-        aim: &impl Aim,
-        cell: Cell,
-        cost: Cost,
-        lead: Lead,
-        limit: &mut Cost,
-    ) {
-        if cost > *limit || !self.tiles.improve(cell, cost, lead) {
-            return;
-        }
-        if Some(cell) == aim.target() {
-            *limit = cost.saturating_sub(1);
-            return;
-        }
-        let estimate = cost + aim.remainder(ground, cell);
-        if estimate <= *limit {
-            self.queue.push(estimate, cell);
-        }
     }
 }

@@ -2,11 +2,11 @@ use std::{hint::select_unpredictable, mem};
 
 use crate::geometry::{Cell, Cost};
 
-/// A priority queue with constant-time operations, for estimates that hardly fall below the last
+/// A priority queue with constant-time operations, for estimates that never fall below the last
 /// one popped. It is a ring of buckets, each a quarter of a step wide. Within a bucket the newest
 /// cell comes first, which carries a search straight on through ties.
 #[derive(Default)]
-pub(crate) struct Queue {
+pub(super) struct Queue {
     /// The newest link of each occupied bucket. The length is a power of two.
     heads: Vec<u32>,
     /// One bit per bucket.
@@ -30,7 +30,7 @@ const BUCKET_WIDTH: Cost = 1 << 27;
 
 impl Queue {
     /// Empties the queue for estimates from `first` on, never more than `spread` apart at a time.
-    pub(crate) fn clear(&mut self, first: Cost, spread: Cost) {
+    pub(super) fn clear(&mut self, first: Cost, spread: Cost) {
         // The margin keeps the two ends of the ring from sharing a word of `occupied`.
         let buckets = (spread / BUCKET_WIDTH + 128).next_power_of_two() as usize;
         if self.heads.len() < buckets {
@@ -46,9 +46,8 @@ impl Queue {
     }
 
     #[inline(always)]
-    pub(crate) fn push(&mut self, estimate: Cost, cell: Cell) {
-        // A rounded lower bound can leave an estimate just below the last one popped.
-        let bucket = (estimate / BUCKET_WIDTH).max(self.lowest);
+    pub(super) fn push(&mut self, estimate: Cost, cell: Cell) {
+        let bucket = estimate / BUCKET_WIDTH;
         self.highest = self.highest.max(bucket);
         let slot = self.slot(bucket);
         let (word, bit) = (&mut self.occupied[slot / 64], 1 << (slot % 64));
@@ -66,7 +65,7 @@ impl Queue {
 
     /// Takes a cell from the lowest bucket, unless all estimates there are above `limit`.
     #[inline(always)]
-    pub(crate) fn pop(&mut self, limit: Cost) -> Option<Cell> {
+    pub(super) fn pop(&mut self, limit: Cost) -> Option<Cell> {
         let last = self.highest.min(limit / BUCKET_WIDTH);
         loop {
             let slot = self.slot(self.lowest);
@@ -93,7 +92,7 @@ impl Queue {
         Some(cell)
     }
 
-    pub(crate) fn size(&self) -> usize {
+    pub(super) fn size(&self) -> usize {
         size_of_val(&*self.heads)
             + size_of_val(&*self.occupied)
             + self.links.capacity() * size_of::<Link>()
