@@ -4,7 +4,7 @@ use actorpool_worker::{Error, Job};
 
 use super::{Costs, Map, Walls, clearance::Clearance, regions::Regions};
 use crate::{
-    geometry::{Cell, Cost, Directions, STRAIGHT},
+    geometry::{Cell, Cost, Directions},
     refuse::refuse,
 };
 
@@ -77,14 +77,6 @@ impl<'a> Ground<'a> {
 
     pub(crate) fn has_diagonals(&self) -> bool {
         self.agent.moves == Directions::ALL
-    }
-
-    /// The cost of a shortest path if there were no walls and every cell were the cheapest.
-    #[inline(always)]
-    pub(crate) fn distance(&self, from: Cell, to: Cell) -> Cost {
-        let (across, down) = from.gaps(to);
-        let straight_only = (across + down) as Cost * STRAIGHT;
-        self.least * if self.has_diagonals() { from.distance(to) } else { straight_only }
     }
 
     /// A number that two cells share only if a path joins them, or `None` for a wall.

@@ -1,7 +1,7 @@
 //! The orders in which a sweep can take cells.
 
 use crate::{
-    geometry::{Cell, Cost, STRAIGHT},
+    geometry::{Cell, Cost, DIAGONAL, STRAIGHT},
     map::Ground,
 };
 
@@ -15,7 +15,7 @@ pub(super) trait Aim {
     }
 
     /// A lower bound on what is added to the cost of `cell` by a path that goes on from there.
-    fn remainder(&self, ground: &Ground, cell: Cell, weight: Cost) -> Cost;
+    fn remainder(&self, cell: Cell, weight: Cost) -> Cost;
 }
 
 /// Every cell, for paths to the sources.
@@ -24,13 +24,27 @@ pub(super) struct Inward;
 /// Every cell, for paths from the sources.
 pub(super) struct Outward;
 
-/// The start of one path, with a lower bound on the cost from there to any cell.
-pub(super) struct Start<B>(pub(super) Cell, pub(super) B);
+/// The start of one path.
+pub(super) struct Start<B> {
+    cell: Cell,
+    /// A lower bound on the cost from the start to any cell.
+    bound: B,
+    /// The least that a straight step costs, and the least that moving aside as well adds to it.
+    ahead: Cost,
+    aside: Cost,
+}
+
+impl<B: Fn(Cell) -> Cost> Start<B> {
+    pub(super) fn new(ground: &Ground, cell: Cell, bound: B) -> Self {
+        let aside = if ground.has_diagonals() { DIAGONAL - STRAIGHT } else { STRAIGHT };
+        Self { cell, bound, ahead: ground.least * STRAIGHT, aside: ground.least * aside }
+    }
+}
 
 impl Aim for Inward {
     // With the way in counted, the first straight offer that a cell gets is about the best.
     #[inline(always)]
-    fn remainder(&self, _: &Ground, _: Cell, weight: Cost) -> Cost {
+    fn remainder(&self, _: Cell, weight: Cost) -> Cost {
         weight * STRAIGHT
     }
 }
@@ -38,19 +52,22 @@ impl Aim for Inward {
 impl Aim for Outward {
     const OUTWARD: bool = true;
 
-    fn remainder(&self, _: &Ground, _: Cell, _: Cost) -> Cost {
+    fn remainder(&self, _: Cell, _: Cost) -> Cost {
         0
     }
 }
 
 impl<B: Fn(Cell) -> Cost> Aim for Start<B> {
     fn target(&self) -> Option<Cell> {
-        Some(self.0)
+        Some(self.cell)
     }
 
     #[inline(always)]
-    fn remainder(&self, ground: &Ground, cell: Cell, weight: Cost) -> Cost {
-        let surcharge = (weight - ground.least) * STRAIGHT;
-        (ground.distance(self.0, cell) + surcharge).max(self.1(cell))
+    fn remainder(&self, cell: Cell, weight: Cost) -> Cost {
+        let (across, down) = self.cell.gaps(cell);
+        let [long, short] = [across.max(down), across.min(down)].map(|gap| Cost::from(gap as u16));
+        // Every step may be into the cheapest kind of cell, except the last.
+        let direct = long * self.ahead + short * self.aside + weight * STRAIGHT - self.ahead;
+        direct.max((self.bound)(cell))
     }
 }

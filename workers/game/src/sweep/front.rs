@@ -85,7 +85,7 @@ impl<A: Aim> Front<'_, A> {
             self.limit = cost.saturating_sub(1);
             return;
         }
-        let estimate = cost + self.aim.remainder(&self.ground, tile.cell(slot), tile.weight(slot));
+        let estimate = cost + self.aim.remainder(tile.cell(slot), tile.weight(slot));
         if estimate <= self.limit {
             self.queue.push(estimate, spot);
         }

@@ -71,10 +71,10 @@ impl Sweep {
         job: &Job,
     ) -> Result<Cost, Error> {
         if let Some(landmarks) = landmarks {
-            let aim = Start(start, landmarks.bound_from(ground.map, start));
+            let aim = Start::new(ground, start, landmarks.bound_from(ground.map, start));
             self.run(ground, &[goal], aim, UNREACHED, pace, job)?;
         } else {
-            self.run(ground, &[goal], Start(start, |_| 0), UNREACHED, pace, job)?;
+            self.run(ground, &[goal], Start::new(ground, start, |_| 0), UNREACHED, pace, job)?;
         }
         let start = self.tiles.spot(ground, start);
         Ok(self.tiles[start].cost(start.slot()))
@@ -119,7 +119,7 @@ impl Sweep {
     ) -> Result<(), Error> {
         let Self { tiles, queue } = self;
         tiles.clear(ground.map);
-        let first = |_| aim.remainder(ground, sources[0], ground.cost(sources[0]));
+        let first = |_| aim.remainder(sources[0], ground.cost(sources[0]));
         queue.clear(aim.target().map_or(0, first));
         let target = aim.target().map_or(Spot::NOWHERE, |cell| tiles.spot(ground, cell));
         let mut front = Front { ground: *ground, aim, target, limit, queue };
