@@ -11,7 +11,6 @@ use crate::{
 #[derive(Default)]
 pub(super) struct Tiles {
     /// The first are in use, one for each of `places`.
-    #[expect(clippy::vec_box, reason = "growing must not copy the tiles")]
     tiles: Vec<Box<Tile>>,
     /// The entries of `numbers` that are set.
     places: Vec<usize>,
