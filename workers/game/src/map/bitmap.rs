@@ -130,6 +130,10 @@ impl Bitmap {
         u64::from_le_bytes(self.words[index])
     }
 
+    pub(super) fn close(&mut self, bit: usize) {
+        self.words.as_flattened_mut()[bit / 8] &= !(1 << (bit % 8));
+    }
+
     pub(super) fn bytes(&self) -> &[u8] {
         self.words.as_flattened()
     }

@@ -26,12 +26,24 @@ impl Walls {
         Ok(Self { views: [east, south, west, north] })
     }
 
+    /// Each view is the opposite one reversed, which reserves memory and reaches checkpoints.
+    pub(crate) fn copy(&self, job: &Job) -> Result<Self, Error> {
+        let view = |index: usize| self.views[(index + 2) % 4].reversed(job);
+        Ok(Self { views: [view(0)?, view(1)?, view(2)?, view(3)?] })
+    }
+
     pub(super) fn rows(&self) -> &Bitmap {
         &self.views[0].bitmap
     }
 
-    pub(super) fn size(&self) -> usize {
+    pub(crate) fn size(&self) -> usize {
         self.views.iter().map(|view| view.bitmap.size()).sum()
+    }
+
+    pub(crate) fn close(&mut self, cell: Cell) {
+        for view in &mut self.views {
+            view.bitmap.close((view.origin + view.offset((cell.x, cell.y))) as usize);
+        }
     }
 
     pub(crate) fn is_open(&self, cell: Cell) -> bool {
@@ -146,6 +158,29 @@ impl Lane<'_> {
             }
             passed += 56;
         }
+    }
+
+    /// How many open cells lie ahead before the first wall, up to `most`.
+    #[inline(always)]
+    pub(crate) fn clearance(&self, most: i16) -> i16 {
+        let mut passed = 0;
+        loop {
+            let next = self.bit + 1 + passed as usize;
+            let open = (self.word(next) >> (next % 8)).trailing_ones() as i16;
+            if open < 56 || passed + 56 >= most {
+                return most.min(passed + open);
+            }
+            passed += 56;
+        }
+    }
+
+    /// A bit for each of the 32 cells from here on, set if it is open, has a wall on a diagonal,
+    /// and has open cells on both sides of that diagonal.
+    pub(crate) fn corners(&self) -> u32 {
+        let behind = self.bit - 1;
+        let [left, ahead, right] = self.words(behind).map(|word| word >> (behind % 8));
+        let at_ends = |side: u64| side & ((ahead & !side) << 1 | (ahead & !side) >> 1);
+        ((ahead & (at_ends(left) | at_ends(right))) >> 1) as u32
     }
 
     /// The word from the byte that holds `bit`, between those of the lines on either side.
