@@ -44,6 +44,7 @@
 mod bits;
 mod flow;
 mod geometry;
+mod index;
 mod map;
 mod pace;
 mod path;

@@ -4,6 +4,7 @@ use super::{frontier::Frontier, jump, smooth, waypoints};
 use crate::{
     Map, Path, PathQuery, Point,
     geometry::{Cell, length},
+    index::Lookup,
     map::{Agent, Costs, Ground, PathIndex},
     pace::Pace,
     sweep::{Landmarks, Sweep},
@@ -15,6 +16,7 @@ use crate::{
 /// It grows with the area searched, and keeps at most 18 MiB between searches.
 #[derive(Default)]
 pub struct Search {
+    lookup: Lookup,
     frontier: Frontier,
     sweep: Sweep,
     pace: Pace,
@@ -61,7 +63,7 @@ impl Search {
             Ok(path)
         });
         if self.size() > Pace::KEPT {
-            (self.frontier, self.sweep) = Default::default();
+            (self.lookup, self.frontier, self.sweep) = Default::default();
         }
         path
     }
@@ -69,6 +71,12 @@ impl Search {
     /// Picks the fastest way to find a path between two cells that are joined.
     fn join(&mut self, ground: &Ground, start: Cell, goal: Cell, job: &Job) -> Result<Path, Error> {
         match (&ground.map.path_index, &ground.map.costs) {
+            (PathIndex::Corners(index), _) if ground.agent == Agent::DEFAULT => {
+                let (cost, waypoints) =
+                    self.lookup.find(index, ground.walls, [start, goal], &mut self.pace, job)?;
+                let length = length(cost) * ground.least as f64;
+                Ok(Path { reached: Some(true), length, waypoints })
+            }
             (PathIndex::Landmarks(landmarks), _) => {
                 self.step(ground, [start, goal], Some(landmarks), job)
             }
@@ -85,13 +93,13 @@ impl Search {
         [start, goal]: [Cell; 2],
         job: &Job,
     ) -> Result<Path, Error> {
-        let Self { frontier, sweep, pace } = self;
+        let Self { lookup, frontier, sweep, pace } = self;
         let Ground { map, walls, .. } = *ground;
         frontier.begin(map, start, goal, jump::dearest(map));
         let work = Pace::NODE + map.width() + map.height();
         while let Some(node) = frontier.pop() {
             jump::expand(walls, frontier, node);
-            pace.count(work, || frontier.size() + sweep.size(), job)?;
+            pace.count(work, || lookup.size() + frontier.size() + sweep.size(), job)?;
         }
         let mut waypoints = waypoints::trace(goal, start, |cell| frontier.parent(cell), job)?;
         waypoints.reverse();
@@ -112,7 +120,7 @@ impl Search {
     }
 
     fn size(&self) -> usize {
-        self.frontier.size() + self.sweep.size()
+        self.lookup.size() + self.frontier.size() + self.sweep.size()
     }
 }
 

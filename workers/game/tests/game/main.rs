@@ -3,6 +3,7 @@
 mod cases;
 mod flow;
 mod host;
+mod index;
 mod maps;
 mod options;
 mod patches;

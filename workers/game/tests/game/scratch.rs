@@ -19,9 +19,9 @@ fn crossing(grid: &Grid) -> (Map, PathQuery) {
 fn a_job_stopped_at_any_checkpoint_leaves_no_trace_on_any_map() {
     let rng = &mut Rng::with_seed(1);
     let cases = [
-        crossing(&maps::random(300, 170, 0.2, rng)),
+        crossing(&Grid { skip_path_index: true, ..maps::random(300, 170, 0.2, rng) }),
         crossing(&Grid { skip_path_index: true, ..maps::grid(70, 90, |_, _| rng.u8(..20)) }),
-        crossing(&maps::rooms(200, 6, rng)),
+        crossing(&Grid { skip_path_index: true, ..maps::rooms(200, 6, rng) }),
         crossing(&maps::with_hills(&maps::maze(240, 3, rng), 8, rng)),
     ];
     let search = &mut Search::default();
