@@ -81,5 +81,5 @@ pub fn grid(rows: &[&str]) -> Grid {
 /// A query for FindPath.
 pub fn route(start: (u32, u32), goal: (u32, u32)) -> PathQuery {
     let point = |(x, y)| Some(Point { x, y });
-    PathQuery { start: point(start), goal: point(goal) }
+    PathQuery { start: point(start), goal: point(goal), ..PathQuery::default() }
 }

@@ -1,4 +1,5 @@
-//! The built-in game workers of actorpool: [`FindPath`] and [`CountPrimes`].
+//! The built-in game workers of actorpool: paths, sight, cover, rays, terrain, loot and movement
+//! checks. [`registry`] has them all.
 //!
 //! A worker of your own can take [`Map`] as its context, which it then shares with the built-in
 //! ones, and run any number of searches on a [`Search`].
@@ -45,27 +46,42 @@ mod bits;
 mod flow;
 mod geometry;
 mod index;
+mod loot;
 mod map;
+mod moves;
 mod pace;
 mod path;
 mod primes;
+mod raycast;
 mod refuse;
+mod seed;
+mod sight;
 mod sweep;
+mod terrain;
 
-pub use actorpool_proto::game::v1::{
-    CellRun, Flow, FlowQuery, Grid, GridEdit, GridEdits, Path, PathQuery, Point, PrimeCount,
-    PrimeQuery,
-};
+pub use actorpool_proto::game::v1::*;
 use actorpool_worker::Registry;
 pub use flow::{Flood, FlowField};
+pub use loot::{RollLoot, Treasury};
 pub use map::Map;
+pub use moves::{CheckMoves, judge_moves};
 pub use path::{FindPath, Search};
 pub use primes::CountPrimes;
+pub use raycast::{Mesh, Raycast};
+pub use sight::{Beams, FieldOfView, LineOfSight, ScoreCover};
+pub use terrain::GenerateTerrain;
 
 /// A registry of the built-in game workers, to which more can be added.
 pub fn registry() -> Registry {
     Registry::new()
+        .worker("CheckMoves", CheckMoves)
         .worker("CountPrimes", CountPrimes)
+        .worker("FieldOfView", FieldOfView)
         .worker("FindPath", FindPath)
         .worker("FlowField", FlowField)
+        .worker("GenerateTerrain", GenerateTerrain)
+        .worker("LineOfSight", LineOfSight)
+        .worker("Raycast", Raycast)
+        .worker("RollLoot", RollLoot)
+        .worker("ScoreCover", ScoreCover)
 }

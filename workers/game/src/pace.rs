@@ -50,3 +50,21 @@ impl Pace {
         job.checkpoint()
     }
 }
+
+/// A [`Pace`] that keeps its job, for work without a scratch.
+pub(crate) struct Pacer<'a> {
+    job: Job<'a>,
+    pace: Pace,
+}
+
+impl<'a> Pacer<'a> {
+    pub(crate) fn new(job: &Job<'a>) -> Self {
+        Self { job: *job, pace: Pace::default() }
+    }
+
+    /// Counts a step that takes about so long.
+    #[inline]
+    pub(crate) fn spend(&mut self, nanos: usize) -> Result<(), Error> {
+        self.pace.spend(nanos.min(WORK_PER_CHECKPOINT as usize) as u32, &self.job)
+    }
+}

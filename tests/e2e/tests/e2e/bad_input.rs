@@ -20,7 +20,7 @@ async fn refused_grid(grid: Grid, words: &str) {
 #[tokio::test]
 async fn an_unknown_worker_is_told_the_registered_names() {
     let failure = refused(job("FindPth", echo(1)), "UNKNOWN_WORKER", "FindPth").await;
-    assert!(failure.message.contains("CountPrimes, FindPath"), "{failure:?}");
+    assert!(failure.message.contains("FindPath, FlowField"), "{failure:?}");
 }
 
 #[tokio::test]

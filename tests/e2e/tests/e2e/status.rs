@@ -30,7 +30,10 @@ async fn mixed_traffic(client: &Client) {
 async fn workers_are_listed_by_name_with_their_descriptions_and_types() {
     let workers = Rig::start(1).await.workers().await;
     let names = Vec::from_iter(workers.iter().map(|worker| &*worker.name));
-    assert_eq!(names, ["CountPrimes", "FindPath", "Other", "Probe", "Read", "Reread", "Step"]);
+    let registry = registry();
+    let mut expected: Vec<_> = registry.names().chain(["Probe"]).collect();
+    expected.sort_by_key(|name| name.to_lowercase());
+    assert_eq!(names, expected);
 
     let read = WorkerInfo {
         name: "Read".into(),

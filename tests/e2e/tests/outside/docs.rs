@@ -10,7 +10,8 @@ const DOCUMENTED_ADDRESS: &str = "localhost:50051";
 
 fn pages() -> Vec<PathBuf> {
     let root = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../..");
-    let manual = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let folders = ["docs", "docs/workers"].map(|folder| fs::read_dir(root.join(folder)).unwrap());
+    let manual = folders.into_iter().flatten().map(|entry| entry.unwrap().path());
     let manual = manual.filter(|path| path.extension().is_some_and(|it| it == "md"));
     manual.chain([root.join("README.md")]).collect()
 }

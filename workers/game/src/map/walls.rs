@@ -141,6 +141,33 @@ impl Lane<'_> {
         self.bytes[self.bit / 8] >> (self.bit % 8) & 1 == 1
     }
 
+    /// What a step adds to an offset given to [`Self::cells_at`]. A step ahead adds 1.
+    pub(crate) fn offset(&self, direction: Direction) -> isize {
+        self.view.offset(direction.step())
+    }
+
+    /// A bit for each of the 56 cells from `offset` on, set where it is open. The top byte may
+    /// show walls that are not there.
+    pub(crate) fn cells_at(&self, offset: isize) -> u64 {
+        let bit = self.bit.wrapping_add_signed(offset);
+        let word = self.bytes[bit / 8..bit / 8 + 8].try_into().expect("eight bytes");
+        u64::from_le_bytes(word) >> (bit % 8)
+    }
+
+    /// [`Self::cells_at`] for `offset`, and for each further step of `next_line` to the side.
+    /// Past the edge of the map it gives nonsense.
+    pub(crate) fn lines_at(&self, offset: isize, next_line: isize) -> impl FnMut() -> u64 {
+        let (bytes, bit) = (self.bytes, self.bit.wrapping_add_signed(offset));
+        // Clamping takes the place of a bounds check, and so of a branch for each line.
+        let last = bytes.len().checked_sub(8).expect("a word of walls");
+        let mut byte = bit / 8;
+        move || {
+            let word = &bytes[byte.min(last)..][..8];
+            byte = byte.wrapping_add_signed(next_line >> 3);
+            u64::from_le_bytes(word.try_into().expect("eight bytes")) >> (bit % 8)
+        }
+    }
+
     /// Finds the first wall or corner ahead, 56 cells at a time.
     #[inline(always)]
     pub(crate) fn scan(&self) -> Stop {
