@@ -124,7 +124,7 @@ fn in_a_full_queue_the_caller_that_holds_most_loses() {
     let config = crate::pool::Config { max_queued: 100, ..config(4) };
     let [flood, modest] = simulate(&config, &traffic, SECOND).try_into().unwrap();
     assert_all_on_time(&modest, 4);
-    assert!(flood.refused_at_once > 10_000 && flood.lost_after.len() > 0);
+    assert!(flood.refused_at_once > 10_000 && !flood.lost_after.is_empty());
 }
 
 #[test]
