@@ -80,6 +80,12 @@ impl Client {
         assert!(reply.results.iter().map(|result| &result.value).eq(&batch.values));
     }
 
+    /// Calls a unary method of the generic service.
+    pub(crate) async fn pool<M: Message + Default>(&self, method: &str, body: Bytes) -> M {
+        let uri = format!("http://{}/actorpool.v1.Pool/{method}", self.stream.authority().unwrap());
+        self.unary(&uri.parse().unwrap(), body, None).await.unwrap()
+    }
+
     pub(crate) async fn open_stream(&self) -> (SendStream<Bytes>, Messages) {
         let (response, requests) = self.open(&self.stream, None).await.unwrap();
         (requests, Messages::new(response.await.unwrap().into_body()))

@@ -11,14 +11,11 @@ mod overload;
 mod process;
 mod report;
 mod spread;
+mod workers;
 
 use futures_util::{FutureExt, future::LocalBoxFuture};
 
 use self::report::Bench;
-
-// A light generator leaves the cores to the servers.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 type Workload = fn(&mut Bench) -> LocalBoxFuture<'_, ()>;
 
@@ -34,6 +31,7 @@ const WORKLOADS: &[(&str, Workload)] = &[
     ("mixed", |bench| overload::mixed_costs(bench).boxed_local()),
     ("flood", |bench| overload::flood(bench).boxed_local()),
     ("idle", |bench| overhead::idle(bench).boxed_local()),
+    ("workers", |bench| workers::through_fork_join(bench).boxed_local()),
 ];
 
 #[tokio::main(flavor = "current_thread")]

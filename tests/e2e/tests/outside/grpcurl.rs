@@ -40,15 +40,60 @@ async fn it_lists_and_describes_every_service() {
 #[tokio::test]
 async fn it_calls_each_worker_in_plain_json() {
     let server = server().await;
+    let grid = || Some(json!({"rows": [".#.", "..."]}));
+    let sample = json!({"x": 0.5, "y": 0.5});
     let cases = [
+        (
+            "CheckMoves",
+            json!({"rules": {"max_speed": 1}, "samples": [sample]}),
+            grid(),
+            json!({"valid": true, "state": {"last": sample, "cell": {}}}),
+        ),
         ("CountPrimes", json!({"up_to": 1000}), None, json!({"count": "168"})),
         (
-            "FindPath",
-            json!({"start": {}, "goal": {"x": 2}}),
-            Some(json!({"rows": ["..."]})),
-            json!({"reached": true, "length": 2, "waypoints": [{}, {"x": 2}]}),
+            "FieldOfView",
+            json!({"from": {}, "as_text": true}),
+            grid(),
+            json!({"width": 3, "height": 2, "rows": [".#?", ".??"]}),
         ),
+        (
+            "FindPath",
+            json!({"start": {"y": 1}, "goal": {"x": 2, "y": 1}}),
+            grid(),
+            json!({"reached": true, "length": 2, "waypoints": [{"y": 1}, {"x": 2, "y": 1}]}),
+        ),
+        (
+            "FlowField",
+            json!({"goals": [{}], "max_cost": 1}),
+            grid(),
+            json!({"runs": [{"length": 1}, {"y": 1, "length": 1}], "costs": [0, 1], "directions": "CAY="}),
+        ),
+        (
+            "GenerateTerrain",
+            json!({"seed": 1, "width": 1, "height": 1}),
+            None,
+            json!({"heights": [0.12292676]}),
+        ),
+        ("LineOfSight", json!({"from": {}, "to": {"x": 2}}), grid(), json!({"visible": false})),
         ("Probe", json!({"value": 7}), None, json!({"value": "7"})),
+        (
+            "Raycast",
+            json!({"from": {"z": 1}, "to": {"z": 2}}),
+            Some(json!({"vertices": [0, 0, 0, 1, 0, 0, 0, 1, 0], "indices": [0, 1, 2]})),
+            json!({"clear": true}),
+        ),
+        (
+            "RollLoot",
+            json!({"table": "bag"}),
+            Some(json!({"tables": [{"name": "bag", "entries": [{"item": "gold"}]}]})),
+            json!({"drops": [{"item": "gold", "quantity": 1}]}),
+        ),
+        (
+            "ScoreCover",
+            json!({"cell": {}}),
+            grid(),
+            json!({"score": 0.2, "walls": 1, "neighbours": 5}),
+        ),
     ];
     let registered = server.workers().await.into_iter().map(|worker| worker.name);
     assert!(registered.eq(cases.iter().map(|case| case.0)), "every worker needs a case");
@@ -112,4 +157,22 @@ async fn the_call_in_the_start_up_log_works_as_pasted() {
     let command = server.logged("try: ").await;
     assert!(command.contains(&server.address().to_string()), "{command}");
     assert_eq!(crate::json(&paste(&command).unwrap())["output"], json!({"count": "78498"}));
+}
+
+#[tokio::test]
+async fn a_door_opens_for_every_grid_worker_under_a_new_id() {
+    let server = server().await;
+    let share = |request| {
+        call(&server, "workers.FindPath/ShareContext", request).unwrap()["contextId"].clone()
+    };
+    let shut = share(json!({"context": {"rows": [".#."]}}));
+    let open = share(json!({"base_id": shut, "patch": {"edits": [{"x": 1, "cost": 1}]}}));
+    for (id, passable) in [(open, true), (shut, false)] {
+        let ask = |worker, input| {
+            let request = json!({"context_id": id, "input": input});
+            call(&server, &format!("workers.{worker}/Dispatch"), request).unwrap()["output"].clone()
+        };
+        assert_eq!(ask("FindPath", json!({"start": {}, "goal": {"x": 2}}))["reached"], passable);
+        assert_eq!(ask("LineOfSight", json!({"from": {}, "to": {"x": 2}}))["visible"], passable);
+    }
 }
