@@ -156,22 +156,22 @@ impl Crew {
     /// Holding back is a bet on an estimate. If it is lost, the job's next checkpoint or the
     /// watchdog's next round calls this with [`Urgency::High`].
     pub(super) fn rouse(&mut self, urgency: Urgency, effects: &mut Effects) {
-        if self.free_cores > 0
-            && let Some(demand) = self.order.demand()
-        {
+        if self.free_cores > 0 && self.order.has_waiting() {
             let (mut roused, mut nearly_free) = (0, 0);
             for (_, seat) in &self.seats {
                 let expected = seat.slice.as_ref().and_then(|slice| slice.expected);
                 roused += usize::from(seat.role == Role::Roused);
                 nearly_free += usize::from(expected.is_some_and(|cost| cost < WAKE_TIME));
             }
-            let worthwhile = match (demand.backlog, urgency) {
+            let worthwhile = match (self.order.backlog(), urgency) {
                 (None, _) | (_, Urgency::High) => usize::MAX,
                 (Some(backlog), Urgency::Normal) => (backlog / WAKE_TIME) as usize + 1,
                 (Some(backlog), Urgency::MoreIsComing) => (backlog / WAKE_TIME) as usize,
             };
-            let wanted =
-                demand.cores.min(worthwhile.saturating_sub(nearly_free)).saturating_sub(roused);
+            let wanted = match worthwhile.saturating_sub(nearly_free) {
+                0 => 0,
+                worthwhile => worthwhile.min(self.order.demand()).saturating_sub(roused),
+            };
             for _ in 0..wanted.min(self.free_cores) {
                 self.free_cores -= 1;
                 let seat = self.spare_seat(effects);

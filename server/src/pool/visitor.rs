@@ -82,11 +82,7 @@ impl Crew {
     pub(super) fn may_stay(&self, seat: SeatId, now: Moment) -> bool {
         self.seats[seat].visits.as_ref().is_none_or(|visits| {
             !visits.is_relieved()
-                && self
-                    .order
-                    .demand()
-                    .and_then(|demand| demand.backlog)
-                    .is_some_and(|left| left < WAKE_TIME)
+                && self.order.backlog().is_some_and(|left| left < WAKE_TIME)
                 && now - visits.began < SLICE
         })
     }

@@ -79,14 +79,7 @@ impl<W: Worker> AnyWorker for Started<W> {
             let mut message = W::Input::default();
             decode("input", input, &mut message)?;
             let result = self.worker.run(message, context, &mut scratch, job)?;
-            match result.encoded_len() {
-                short @ ..0x80 => output.push(short as u8),
-                long => {
-                    output.reserve(long + 64);
-                    prost::encode_length_delimiter(long, output)?;
-                }
-            }
-            result.encode_raw(output);
+            encode(&result, output)?;
             Ok(())
         });
 
@@ -158,4 +151,23 @@ fn decode<M: Payload>(field: &str, bytes: &[u8], message: &mut M) -> Result<(), 
     message.merge(bytes).map_err(|error| {
         Error::bad_input(format_args!("{field} is not a valid {}: {error}", M::full_name()))
     })
+}
+
+#[inline]
+fn encode(message: &impl Message, output: &mut Vec<u8>) -> Result<(), Error> {
+    match message.encoded_len() {
+        short @ ..0x80 => {
+            output.push(short as u8);
+            message.encode_raw(output);
+        }
+        long => {
+            output.reserve(long + 64);
+            prost::encode_length_delimiter(long, output)?;
+            // Writing to a slice spares each number a check of the vector's capacity.
+            let start = output.len();
+            output.resize(start + long, 0);
+            message.encode_raw(&mut &mut output[start..]);
+        }
+    }
+    Ok(())
 }

@@ -62,6 +62,7 @@ pub(super) struct Order {
     /// The items in all queues, and their estimated cost.
     items: u64,
     backlog: Nanos,
+    unmeasured_items: u64,
     running: usize,
     paused: usize,
     usage: Usage,
@@ -98,13 +99,6 @@ impl Lane {
 struct FlowKey {
     share: usize,
     flow: usize,
-}
-
-pub(super) struct Demand {
-    /// How many cores could be put to work, at most.
-    pub cores: usize,
-    /// The estimated cost of all waiting work, unless the next has never been measured.
-    pub backlog: Option<Nanos>,
 }
 
 /// What a core does next.
@@ -153,6 +147,7 @@ impl Order {
             queued: Holding::default(),
             items: 0,
             backlog: 0,
+            unmeasured_items: 0,
             running: 0,
             paused: 0,
             usage: Usage::default(),
@@ -171,14 +166,19 @@ impl Order {
         self.items == 0 && self.running == 0 && self.paused == 0 && self.benched.is_empty()
     }
 
-    /// What free cores could do, if anything.
-    #[inline]
-    pub(super) fn demand(&self) -> Option<Demand> {
-        let next = self.pick(|_, _, _| true).map(|(key, _)| self.flow(key));
+    pub(super) fn has_waiting(&self) -> bool {
+        self.items > 0 || !self.leaving.is_empty()
+    }
+
+    /// How many more cores could be put to work, at most.
+    pub(super) fn demand(&self) -> usize {
         let leaving = self.leaving.iter().filter(|&&(_, lane)| self.lanes[lane].has_room()).count();
-        let cores = leaving + next.map_or(0, |_| self.items as usize);
-        let backlog = next.is_some_and(|flow| flow.cost.is_known()).then_some(self.backlog);
-        (cores > 0).then_some(Demand { cores, backlog })
+        leaving + self.pick(|_, _, _| true).map_or(0, |_| self.items as usize)
+    }
+
+    /// The estimated cost of all waiting work, unless some of it has never been measured.
+    pub(super) fn backlog(&self) -> Option<Nanos> {
+        (self.unmeasured_items == 0 && self.leaving.is_empty()).then_some(self.backlog)
     }
 
     /// The free cores that the waiting work cannot use, or minus the cores that it lacks.
@@ -221,13 +221,22 @@ impl Order {
     fn edit<R>(&mut self, key: FlowKey, change: impl FnOnce(&mut Flow) -> R) -> R {
         let share = &mut self.shares[key.share];
         let flow = &mut share.flows[key.flow];
-        let (items, backlog) = (flow.items(), flow.backlog());
+        let weigh = |flow: &Flow| {
+            let items = flow.items();
+            (
+                items,
+                items.saturating_mul(flow.cost.mean()),
+                if flow.cost.is_known() { 0 } else { items },
+            )
+        };
+        let (old_items, old_backlog, old_unmeasured) = weigh(flow);
         let result = change(flow);
-        self.backlog = self.backlog.wrapping_sub(backlog).wrapping_add(flow.backlog());
-        self.items = self.items - items + flow.items();
-        let lane = &mut self.lanes[flow.lane];
-        lane.items = lane.items - items + flow.items();
-        share.items = share.items - items + flow.items();
+        let (items, backlog, unmeasured) = weigh(flow);
+        self.backlog = self.backlog.wrapping_sub(old_backlog).wrapping_add(backlog);
+        self.unmeasured_items = self.unmeasured_items - old_unmeasured + unmeasured;
+        for total in [&mut self.items, &mut self.lanes[flow.lane].items, &mut share.items] {
+            *total = *total - old_items + items;
+        }
         self.rerank(key.share);
         result
     }
