@@ -3,7 +3,11 @@
 use actorpool_worker::Error;
 
 use super::{CheckMoves, Player, spot};
-use crate::{Map, MoveRules, MoveSample, MoveState, pace::Pacer, refuse::refuse};
+use crate::{
+    Map, MoveRules, MoveSample, MoveState,
+    pace::Pacer,
+    refuse::{refuse, within},
+};
 
 impl CheckMoves {
     /// The most samples that are judged at once.
@@ -19,10 +23,7 @@ pub(super) fn check_rules(&MoveRules { max_speed, lag_millis }: &MoveRules) -> R
         let most = CheckMoves::MAX_SPEED;
         refuse!("rules.max_speed is {max_speed:?}; it must be more than 0 and at most {most}");
     }
-    if lag_millis > CheckMoves::MAX_LAG_MILLIS {
-        let most = CheckMoves::MAX_LAG_MILLIS;
-        refuse!("rules.lag_millis is {lag_millis}; it must be at most {most}");
-    }
+    within("rules.lag_millis", lag_millis, 0..=CheckMoves::MAX_LAG_MILLIS)?;
     Ok(())
 }
 

@@ -10,7 +10,7 @@ use actorpool_worker::{Error, Job, Worker};
 use self::{detour::Detours, ground::Ground, spot::Spot};
 use crate::{
     Map, MoveFault, MoveQuery, MoveRules, MoveSample, MoveState, MoveVerdict, MoveViolation, Point,
-    pace::Pacer,
+    pace::Pacer, refuse::refuse,
 };
 
 /// Checks a player's timed positions on a [`Map`], with [`judge_moves`].
@@ -29,7 +29,7 @@ impl Worker for CheckMoves {
         _: &mut (),
         job: &Job,
     ) -> Result<MoveVerdict, Error> {
-        let rules = query.rules.ok_or_else(|| Error::bad_input("rules is missing"))?;
+        let Some(rules) = query.rules else { refuse!("rules is missing") };
         judge_moves(map, &rules, query.state, &query.samples, job)
     }
 }

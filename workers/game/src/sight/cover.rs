@@ -6,7 +6,7 @@ use crate::{
     geometry::{Cell, Direction},
     map::Walls,
     pace::Pacer,
-    refuse::refuse,
+    refuse::{refuse, within},
 };
 
 /// Scores a cell of a [`Map`] by the walls around it and the threats that see it.
@@ -29,10 +29,9 @@ impl Worker for ScoreCover {
 
     fn run(&self, query: CoverQuery, map: &Map, _: &mut (), job: &Job) -> Result<Cover, Error> {
         let cell = map.locate("cell", query.cell)?;
-        let (radius, threats) = (query.radius.unwrap_or(Self::DEFAULT_RADIUS), query.threats.len());
-        if !(1..=Self::MAX_RADIUS).contains(&radius) {
-            refuse!("radius is {radius}; it must be from 1 to {}", Self::MAX_RADIUS);
-        }
+        let radius = query.radius.unwrap_or(Self::DEFAULT_RADIUS);
+        let radius = within("radius", radius, 1..=Self::MAX_RADIUS)?;
+        let threats = query.threats.len();
         if threats > Self::MAX_THREATS {
             refuse!("threats has {threats}; give at most {}", Self::MAX_THREATS);
         }
@@ -53,9 +52,9 @@ impl Worker for ScoreCover {
 fn seen_by(map: &Map, cell: Point, threats: &[Point], job: &Job) -> Result<Vec<u32>, Error> {
     let (mut seen_by, mut pace) = (Vec::new(), Pacer::new(job));
     for (index, &threat) in (0..).zip(threats) {
-        // The field's name is only spelled out for a refusal.
-        (map.locate("", Some(threat)))
-            .or_else(|_| map.locate(&format!("threats[{index}]"), Some(threat)))?;
+        if !map.contains(threat) {
+            return Err(map.refuse(&format!("threats[{index}]"), Some(threat)));
+        }
         pace.spend(20 + (cell.x.abs_diff(threat.x) + cell.y.abs_diff(threat.y)) as usize)?;
         if sees(map.opacity(), cell, threat) {
             seen_by.push(index);
@@ -69,10 +68,10 @@ fn count_opaque(opacity: &Walls, centre: Point, window: &Window) -> u32 {
     let next_row = lane.offset(Direction::EAST.turned(2));
     let mut count = 0;
     for column in window.columns.clone().step_by(WORD as usize) {
-        let within = (1 << (window.columns.end - column).min(WORD)) - 1;
+        let inside = (1 << (window.columns.end - column).min(WORD)) - 1;
         for row in window.rows.clone() {
             let open = lane.cells_at(row as isize * next_row + column as isize);
-            count += (!open & within).count_ones();
+            count += (!open & inside).count_ones();
         }
     }
     count

@@ -4,7 +4,7 @@ use actorpool_game::{CellRun, Flood, Flow, FlowField, FlowQuery, Grid, Map, Poin
 use actorpool_worker::{Error, Job, Scratch, Worker};
 use fastrand::Rng;
 
-use crate::{
+use crate::support::{
     assert_refused,
     cases::{Case, assert_close},
     fresh_path,

@@ -2,7 +2,7 @@ use actorpool_game::{CountPrimes, PrimeQuery};
 use actorpool_worker::{Error, Job, Worker};
 use fastrand::Rng;
 
-use crate::{assert_refused, host::Meter};
+use crate::support::{assert_refused, host::Meter};
 
 fn count(up_to: u64, job: &Job) -> Result<u64, Error> {
     Ok(CountPrimes.run(PrimeQuery { up_to }, &(), &mut (), job)?.count)

@@ -1,0 +1,4 @@
+//! Preparing and patching a map.
+
+mod patches;
+mod prepare;

@@ -1,0 +1,6 @@
+//! FindPath.
+
+mod index;
+mod optimal;
+mod options;
+mod scratch;
