@@ -26,15 +26,21 @@ const BAND: usize = 8;
 /// The fractional bits of a position in a band. The byte that is left needs no bounds check.
 const BAND_FRACTION: u32 = 56;
 
-/// For each count, a word with that many low bits set, or all of them.
-static LOW_BITS: [u64; 257] = {
-    let mut table = [u64::MAX; 257];
-    let mut count = 0;
-    while count < 64 {
-        table[count] = (1 << count) - 1;
-        count += 1;
+/// For each column, the bits of a word on either side of it. One table takes one register.
+struct Sides {
+    before: [u64; 256],
+    after: [u64; 256],
+}
+
+static SIDES: Sides = {
+    let mut sides = Sides { before: [u64::MAX; 256], after: [0; 256] };
+    let mut column = 0;
+    while column < 64 {
+        sides.before[column] = (1 << column) - 1;
+        sides.after[column] = !1 << column;
+        column += 1;
     }
-    table
+    sides
 };
 
 /// Whether two cells of a map see each other.
@@ -44,12 +50,11 @@ pub(super) fn sees(opacity: &Walls, from: Point, to: Point) -> bool {
     if segment.length < stencil::SIDE as isize {
         return segment.is_clear_by_stencil();
     }
-    let half_run = segment.half_run();
     // A band may start anywhere in its first cell and end anywhere in its last.
-    if 2 * BAND as u64 * half_run <= (WORD as u64 - 2) << FRACTION {
-        segment.is_clear_by_bands(half_run)
+    if BAND as isize * segment.length < (WORD as isize - 2) * segment.lines {
+        segment.is_clear_by_bands()
     } else {
-        segment.is_clear_by_runs(half_run)
+        segment.is_clear_by_runs()
     }
 }
 
@@ -84,41 +89,45 @@ impl<'a> Segment<'a> {
 
     #[inline(always)]
     fn is_clear_by_stencil(&self) -> bool {
-        let stencil = &STENCILS[self.length as usize][self.lines as usize];
-        let mut next_cells = self.lane.lines_at(0, self.next_line);
-        let mut lines_to_go = self.lines;
-        for band in stencil.as_chunks::<BAND>().0 {
-            let blocked =
-                band.iter().fold(0, |blocked, mask| blocked | mask & !next_cells() as u32);
-            lines_to_go -= BAND as isize;
-            if is_decided(blocked.into(), lines_to_go) {
-                return blocked == 0;
-            }
-        }
-        true
+        // Setting up a loop costs as much as the first band, which decides most segments.
+        self.stencil_band(0).unwrap_or_else(|| {
+            (1..stencil::SIDE / BAND).find_map(|band| self.stencil_band(band)).unwrap_or(true)
+        })
+    }
+
+    /// Whether the segment is clear, if this band of its stencil decides that.
+    #[inline(always)]
+    fn stencil_band(&self, band: usize) -> Option<bool> {
+        let masks = STENCILS[self.length as usize][self.lines as usize].as_chunks::<BAND>().0[band];
+        let line = (band * BAND) as isize;
+        let mut next_cells = self.lane.lines_at(line * self.next_line, self.next_line);
+        let passed =
+            masks.iter().fold(u32::MAX, |passed, mask| passed & (mask | next_cells() as u32));
+        is_decided((!passed).into(), self.lines - line - BAND as isize)
+            .then_some(passed == u32::MAX)
     }
 
     /// Works out the stencil of each band as it goes. The runs of a band must fit one word.
     #[inline(always)]
-    fn is_clear_by_bands(&self, half_run: u64) -> bool {
-        let [half_run, hair] = [half_run, HAIR].map(|n| n << (BAND_FRACTION - FRACTION));
+    fn is_clear_by_bands(&self) -> bool {
+        let [half_run, hair] = [self.half_run(), HAIR].map(|n| n << (BAND_FRACTION - FRACTION));
         let column = |position: u64| (position >> BAND_FRACTION) as usize;
         // Where the segment leaves the next line, counted from the first column of the band.
         let mut exit = half_run + (1 << (BAND_FRACTION - 1));
         let (mut offset, mut first, mut to_go) = (0, 1, self.length);
         loop {
             let mut next_cells = self.lane.lines_at(offset, self.next_line);
-            let mut blocked = 0;
+            let mut passed = u64::MAX;
             for _ in 0..BAND {
-                blocked |= !next_cells() & (LOW_BITS[column(exit) + 1] ^ LOW_BITS[first]);
+                passed &= SIDES.before[first] | next_cells() | SIDES.after[column(exit)];
                 // Where it leaves through a corner, it touches one more cell of the next line.
                 first = column(exit - hair);
                 exit += 2 * half_run;
             }
-            blocked &= LOW_BITS[(to_go as usize).min(64)];
+            let blocked = !passed & SIDES.before[(to_go as usize).min(64)];
             to_go -= first as isize;
             if is_decided(blocked, to_go - 1) {
-                return blocked == 0 && self.last_column_is_clear();
+                return self.last_column_is_clear() & (blocked == 0);
             }
             offset += BAND as isize * self.next_line + first as isize;
             exit -= (first as u64) << BAND_FRACTION;
@@ -134,7 +143,8 @@ impl<'a> Segment<'a> {
 
     /// For a segment that stays close to its axis, and so has few runs.
     #[inline(always)]
-    fn is_clear_by_runs(&self, half_run: u64) -> bool {
+    fn is_clear_by_runs(&self) -> bool {
+        let half_run = self.half_run();
         let is_clear = |line: isize, first: u64, end: u64| {
             let count = (end - first) as i32;
             run_length(&self.lane, line * self.next_line + first as isize, true, count) >= count

@@ -3,7 +3,7 @@
 /// The segments that have a stencil are shorter than this.
 pub(super) const SIDE: usize = u32::BITS as usize;
 
-/// For each line, a bit for each cell that is touched. The ends are left out.
+/// For each line, a bit for each cell, set if it cannot block: it is missed, or is an end.
 pub(super) type Stencil = [u32; SIDE];
 
 /// By the steps along the longer axis, and then along the shorter one.
@@ -21,13 +21,13 @@ pub(super) static STENCILS: [[Stencil; SIDE]; SIDE] = {
 };
 
 const fn stencil(length: usize, lines: usize) -> Stencil {
-    let mut stencil = [0; SIDE];
+    let mut stencil = [u32::MAX; SIDE];
     // Between the first cell and the last.
     let mut i = 1;
     while i + 1 < (length + 1) * (lines + 1) {
         let (column, line) = (i % (length + 1), i / (length + 1));
         let touches = 2 * (column * lines).abs_diff(line * length) <= length + lines;
-        stencil[line] |= (touches as u32) << column;
+        stencil[line] ^= (touches as u32) << column;
         i += 1;
     }
     stencil
