@@ -27,7 +27,10 @@ pub struct Mesh {
 
 impl Mesh {
     /// The most triangles that are accepted.
-    pub const MAX_TRIANGLES: usize = 4_000_000;
+    pub const MAX_TRIANGLES: usize = 2_000_000;
+
+/// The most vertices. With the most triangles, that still fits the default message limit.
+pub const MAX_VERTICES: usize = 3_000_000;
 }
 
 impl Context for Mesh {
@@ -37,7 +40,7 @@ impl Context for Mesh {
 
     fn prepare(source: TriangleMesh, job: &Job) -> Result<Self, Error> {
         let faces = triples("indices", &source.indices, Self::MAX_TRIANGLES)?;
-        let vertices = triples("vertices", &source.vertices, 3 * Self::MAX_TRIANGLES)?;
+        let vertices = triples("vertices", &source.vertices, Self::MAX_VERTICES)?;
         check_each("vertices", &source.vertices, COORDINATES, job)?;
         check_each("indices", &source.indices, 0..=vertices.len() as u32 - 1, job)?;
 

@@ -31,7 +31,10 @@ impl Triangle {
     /// How far along the segment they meet. Edges, corners and the segment's ends count, but a
     /// segment in the triangle's plane does not.
     #[inline(always)]
-    pub(super) fn meet(&self, segment: &Segment) -> Option<f32> {
+    pub(super) fn meet(&self, segment: &Segment) -> Option<f32> { self.meet_precisely(segment).map(|fraction| fraction as f32) }
+
+#[inline(always)]
+fn meet_precisely(&self, segment: &Segment) -> Option<f64> {
         let [from, to] = segment.ends();
         let [a, b, c] = self.corners.map(|corner| corner.map(f64::from));
         let (ab, bc) = (volume(a, b, to, from), volume(b, c, to, from));
@@ -45,7 +48,7 @@ impl Triangle {
         // Only the signs of the volumes are exact. A grazing hit could be placed outside the
         // triangle's box, and whether the tree got to it would then depend on the tree.
         let [entry, exit] = self.span(from, to);
-        Some(((before / (before - after)).min(exit).max(entry) as f32).abs())
+        Some((before / (before - after)).min(exit).max(entry).abs())
     }
 
     /// The part of a segment that is in the triangle's box, given that some is.
@@ -66,16 +69,17 @@ impl Triangle {
     pub(super) fn describe_hit(&self, segment: &Segment, fraction: f32) -> RayHit {
         let [a, b, c] = self.corners.map(|corner| corner.map(f64::from));
         let [from, to] = segment.ends();
-        let along = difference(to, from);
-        let normal = cross(difference(b, a), difference(c, a));
+        // On a long segment, the rounded fraction would put the point well off the surface.
+let precise = self.meet_precisely(segment).unwrap_or(fraction.into());
+let along = difference(to, from); let normal = cross(difference(b, a), difference(c, a));
         // A sliver's normal can round to nothing, which must not become NaN.
         let length = dot(normal, normal).sqrt().max(f64::MIN_POSITIVE);
         let to_unit = (1.0 / length).copysign(-dot(normal, along));
         RayHit {
             triangle: self.number,
             fraction,
-            distance: (dot(along, along).sqrt() * f64::from(fraction)) as f32,
-            point: Some(message(from_fn(|i| from[i] + along[i] * f64::from(fraction)))),
+            distance: (dot(along, along).sqrt() * precise) as f32,
+            point: Some(message(from_fn(|i| from[i] + along[i] * precise))),
             normal: Some(message(normal.map(|part| part * to_unit))),
         }
     }
