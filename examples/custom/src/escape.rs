@@ -31,7 +31,7 @@ impl Worker for NearestExit {
         let mut best = Exit::default();
         for (index, exit) in (0..).zip(escape.exits) {
             job.checkpoint()?;
-            let exit = map.locate(&format!("exits[{index}]"), Some(exit))?;
+            let exit = map.locate(format_args!("exits[{index}]"), Some(exit))?;
             let path = search.find_path(map, start, exit, job)?;
             if path.reached() && (best.index.is_none() || path.length < best.length) {
                 best = Exit { index: Some(index), length: path.length };

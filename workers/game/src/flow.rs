@@ -77,10 +77,7 @@ impl Flood {
         self.goals.clear();
         for (i, &goal) in goals.iter().enumerate() {
             self.pace.spend(8, job)?;
-            if !map.contains(goal) {
-                return Err(map.refuse(&format!("goals[{i}]"), Some(goal)));
-            }
-            self.goals.push(Cell::new(goal));
+            self.goals.push(Cell::new(map.locate(format_args!("goals[{i}]"), Some(goal))?));
         }
         Ok(())
     }
@@ -116,7 +113,8 @@ fn append(flow: &mut Flow, strip: &Strip, cells: Range<usize>) {
         Some(last) if (last.x + last.length, last.y) == (run.x, run.y) => last.length += run.length,
         _ => flow.runs.push(run),
     }
-    flow.costs
-        .extend(strip.costs[cells.clone()].iter().map(|&cost| (cost as f64 * PER_COST) as f32));
+    flow.costs.extend(
+        strip.costs[cells.clone()].iter().map(|&cost| (cost as i64 as f64 * PER_COST) as f32),
+    );
     flow.directions.extend_from_slice(&strip.leads[cells]);
 }

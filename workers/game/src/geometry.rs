@@ -44,6 +44,18 @@ impl Cell {
         ((self.x - other.x).abs(), (self.y - other.y).abs())
     }
 
+    /// The step along each axis that leads towards another cell.
+    pub(crate) fn signs_towards(self, other: Self) -> (i16, i16) {
+        ((other.x - self.x).signum(), (other.y - self.y).signum())
+    }
+
+    /// Where the way to another cell that goes diagonally first starts to go straight.
+    pub(crate) fn bend_towards(self, other: Self) -> Self {
+        let ((across, down), (dx, dy)) = (self.gaps(other), self.signs_towards(other));
+        let steps = across.min(down);
+        Self { x: self.x + dx * steps, y: self.y + dy * steps }
+    }
+
     /// The cost of a shortest path if there were no walls and every cell cost 1.
     pub(crate) fn distance(self, other: Self) -> Cost {
         let (across, down) = self.gaps(other);

@@ -58,6 +58,7 @@ mod seed;
 mod sight;
 mod sweep;
 mod terrain;
+mod trail;
 
 pub use actorpool_proto::game::v1::*;
 use actorpool_worker::Registry;

@@ -7,12 +7,12 @@ use super::{
     budget::{Budget, Halt, MAX_MEMORY, MAX_WORK},
     corners::Corners,
     graph::{Edge, Graph, Node},
-    routes::{Routes, Trail},
+    routes::Routes,
     survey::Survey,
     table::Table,
     witness::Witnesses,
 };
-use crate::map::Walls;
+use crate::{map::Walls, trail::Trail};
 
 /// Contraction stops here, and leaves the rest of the work for the core.
 const WORK_SHARE: usize = MAX_WORK / 2;

@@ -7,14 +7,13 @@ use super::{
     graph::{Edge, FAR, Node},
     labels::Labels,
     landmarks::{Guided, Queue},
-    routes::Trail,
     survey::{Survey, is_unobstructed},
 };
 use crate::{
-    Point,
     geometry::{Cell, Cost},
     map::Walls,
     pace::Pace,
+    trail::Trail,
 };
 
 /// The memory for queries, on any indexes. No query affects a later one, even if it was stopped.
@@ -24,7 +23,6 @@ pub(crate) struct Lookup {
     backward: Labels,
     queue: Queue,
     survey: Survey,
-    trail: Trail,
 }
 
 /// A way from the start to `entry`, across the table to `exit` if that differs, and to the goal.
@@ -44,45 +42,35 @@ impl Meeting {
     }
 }
 
-/// A path with more waypoints has its memory reserved.
-const FREE_WAYPOINTS: usize = 4096;
-
 impl Lookup {
-    /// The cost of a shortest path between two connected cells, and its start, turns and end.
+    /// Makes `trail` a shortest path between two connected cells, and returns its cost.
     pub(crate) fn find(
         &mut self,
         index: &Index,
         walls: &Walls,
         [start, goal]: [Cell; 2],
+        trail: &mut Trail,
         pace: &mut Pace,
         job: &Job,
-    ) -> Result<(Cost, Vec<Point>), Error> {
+    ) -> Result<Cost, Error> {
         let (across, down) = start.gaps(goal);
         pace.spend(4 * across.min(down) as u32, job)?;
-        let cost = if is_unobstructed(walls, start, goal) {
-            self.trail.begin(start);
-            self.trail.go_to(goal);
-            start.distance(goal)
-        } else {
-            // Labels that a stopped job left half done would mislead the next one.
-            let meeting = self.meet(index, walls, [start, goal], pace, job).inspect_err(|_| {
-                (self.forward, self.backward) = Default::default();
-            })?;
-            self.trace(index, &meeting, start, goal);
-            meeting.cost
-        };
-
-        let cells = self.trail.cells();
-        if cells.len() > FREE_WAYPOINTS {
-            job.reserve(self.trail.size() + cells.len() * size_of::<Point>())?;
+        if is_unobstructed(walls, start, goal) {
+            trail.begin(start);
+            trail.go_to(goal);
+            return Ok(start.distance(goal));
         }
-        pace.spend(4 * cells.len() as u32, job)?;
-        Ok((cost, cells.iter().map(|cell| cell.point()).collect()))
+        // Labels that a stopped job left half done would mislead the next one.
+        let meeting = self.meet(index, walls, [start, goal], pace, job).inspect_err(|_| {
+            (self.forward, self.backward) = Default::default();
+        })?;
+        self.trace(index, &meeting, [start, goal], trail);
+        Ok(meeting.cost)
     }
 
     pub(crate) fn size(&self) -> usize {
         let queue = self.queue.capacity() * size_of::<(Cost, Cost, Node)>();
-        self.forward.size() + self.backward.size() + queue + self.survey.size() + self.trail.size()
+        self.forward.size() + self.backward.size() + queue + self.survey.size()
     }
 
     fn meet(
@@ -93,7 +81,7 @@ impl Lookup {
         pace: &mut Pace,
         job: &Job,
     ) -> Result<Meeting, Error> {
-        let Self { forward, backward, queue, survey, .. } = self;
+        let Self { forward, backward, queue, survey } = self;
         for (labels, end) in [(&mut *forward, start), (&mut *backward, goal)] {
             labels.clear(index.corners.len(), job)?;
             let first = if index.corners.contains(end) {
@@ -125,7 +113,7 @@ impl Lookup {
         Ok(best)
     }
 
-    fn trace(&mut self, index: &Index, meeting: &Meeting, start: Cell, goal: Cell) {
+    fn trace(&self, index: &Index, meeting: &Meeting, [start, goal]: [Cell; 2], trail: &mut Trail) {
         let Index { corners, routes, crossing, .. } = index;
         let descend = |labels: &Labels, from: Node, end: Cell, trail: &mut Trail| {
             let mut back = labels.back(from);
@@ -136,7 +124,6 @@ impl Lookup {
             trail.go_to(end);
         };
 
-        let trail = &mut self.trail;
         trail.begin(corners.cell(meeting.entry));
         descend(&self.forward, meeting.entry, start, trail);
         trail.reverse();

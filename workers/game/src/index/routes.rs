@@ -1,7 +1,10 @@
 //! The turns that edges stand for. Each shortcut has all of its own, so a query only copies them.
 
 use super::budget::{Budget, Halt, bytes};
-use crate::geometry::{Cell, Direction};
+use crate::{
+    geometry::{Cell, Direction},
+    trail::Trail,
+};
 
 /// The turns between the two ends of an edge, and a move with which it can leave each end.
 #[derive(Clone, Copy)]
@@ -60,7 +63,7 @@ impl Routes {
         trail.begin(from);
         self.follow(out, past, trail);
         self.follow(onward, to, trail);
-        let turns = &trail.cells[1..trail.cells.len() - 1];
+        let turns = &trail.cells()[1..trail.cells().len() - 1];
         budget.spend(150 + 2 * turns.len())?;
         budget.grow(&mut self.turns, turns.len())?;
         budget.grow(&mut self.starts, 1)?;
@@ -75,17 +78,10 @@ impl Routes {
         let number = (route >> NUMBER_SHIFT) as usize;
         let turns = &self.turns[self.starts[number] as usize..self.starts[number + 1] as usize];
         match (turns, route % 2 == 1) {
-            ([], _) => return trail.go_to(to),
-            ([first, rest @ ..], false) => {
-                trail.go_straight_to(*first);
-                trail.cells.extend_from_slice(rest);
-            }
-            ([rest @ .., last], true) => {
-                trail.go_straight_to(*last);
-                trail.cells.extend(rest.iter().rev());
-            }
+            ([], _) => trail.go_to(to),
+            ([first, rest @ ..], false) => trail.go_through(*first, rest.iter(), to),
+            ([rest @ .., last], true) => trail.go_through(*last, rest.iter().rev(), to),
         }
-        trail.cells.push(to);
     }
 
     pub(super) fn size(&self) -> usize {
@@ -93,61 +89,10 @@ impl Routes {
     }
 }
 
-/// The start of a path, each turn and its end.
-#[derive(Default)]
-pub(super) struct Trail {
-    cells: Vec<Cell>,
-}
-
-impl Trail {
-    pub(super) fn begin(&mut self, start: Cell) {
-        self.cells.clear();
-        self.cells.push(start);
-    }
-
-    pub(super) fn cells(&self) -> &[Cell] {
-        &self.cells
-    }
-
-    pub(super) fn reverse(&mut self) {
-        self.cells.reverse();
-    }
-
-    /// Goes diagonally first, and then straight.
-    pub(super) fn go_to(&mut self, to: Cell) {
-        let from = self.cells[self.cells.len() - 1];
-        let (across, down) = from.gaps(to);
-        let (dx, dy) = signs(from, to);
-        let steps = across.min(down);
-        if steps > 0 {
-            self.go_straight_to(Cell { x: from.x + dx * steps, y: from.y + dy * steps });
-        }
-        if across != down {
-            self.go_straight_to(to);
-        }
-    }
-
-    #[inline]
-    fn go_straight_to(&mut self, to: Cell) {
-        match &mut self.cells[..] {
-            [.., before, end] if signs(*before, *end) == signs(*end, to) => *end = to,
-            _ => self.cells.push(to),
-        }
-    }
-
-    pub(super) fn size(&self) -> usize {
-        bytes(&self.cells)
-    }
-}
-
 /// The first move of the way to another cell that goes diagonally first.
 #[inline]
 pub(super) fn heading(from: Cell, to: Cell) -> Direction {
     const BY_SIGNS: [[u8; 3]; 3] = [[5, 6, 7], [4, 0, 0], [3, 2, 1]];
-    let (dx, dy) = signs(from, to);
+    let (dx, dy) = from.signs_towards(to);
     Direction::new(BY_SIGNS[(dy + 1) as usize][(dx + 1) as usize].into())
-}
-
-fn signs(from: Cell, to: Cell) -> (i16, i16) {
-    ((to.x - from.x).signum(), (to.y - from.y).signum())
 }

@@ -9,6 +9,8 @@ mod regions;
 mod source;
 mod walls;
 
+use std::fmt::Display;
+
 use actorpool_worker::{Context, Error, Job};
 
 use self::{bitmap::Bitmap, clearance::Clearances, regions::Regions};
@@ -56,11 +58,12 @@ impl Map {
         self.height
     }
 
-    /// Checks a point of a worker's input.
+    /// Checks a point of a worker's input. `field` is only formatted for a refusal, so
+    /// `format_args!("exits[{i}]")` costs nothing otherwise.
     ///
     /// # Errors
     /// Refuses one that is missing or off the map, naming `field` and the map's size.
-    pub fn locate(&self, field: &str, point: Option<Point>) -> Result<Point, Error> {
+    pub fn locate(&self, field: impl Display, point: Option<Point>) -> Result<Point, Error> {
         point.filter(|&point| self.contains(point)).ok_or_else(|| self.refuse(field, point))
     }
 
@@ -102,7 +105,7 @@ impl Map {
     }
 
     #[cold]
-    pub(crate) fn refuse(&self, field: &str, point: Option<Point>) -> Error {
+    fn refuse(&self, field: impl Display, point: Option<Point>) -> Error {
         let Self { width, height, .. } = self;
         let fault = match point {
             Some(Point { x, y }) => format!("({x}, {y}) is off the map"),

@@ -16,9 +16,7 @@ pub(super) fn edited(map: &Map, GridEdits { edits }: GridEdits, job: &Job) -> Re
     let mut has_sight_layer = map.opacity.is_some();
     for (i, &GridEdit { x, y, cost, opaque }) in edits.iter().enumerate() {
         pace(i, job)?;
-        if !map.contains(Point { x, y }) {
-            return Err(map.refuse(&format!("edits[{i}]"), Some(Point { x, y })));
-        }
+        map.locate(format_args!("edits[{i}]"), Some(Point { x, y }))?;
         if cost > u8::MAX.into() {
             refuse!("edits[{i}].cost is {cost}; it must be 0 for a wall, or from 1 to 255");
         }

@@ -6,7 +6,6 @@ mod labels;
 mod queue;
 mod search;
 mod smooth;
-mod waypoints;
 
 use actorpool_worker::{Error, Job, Worker};
 

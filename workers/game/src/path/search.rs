@@ -1,6 +1,6 @@
 use actorpool_worker::{Error, Job, Scratch};
 
-use super::{frontier::Frontier, jump, smooth, waypoints};
+use super::{frontier::Frontier, jump, smooth};
 use crate::{
     Map, Path, PathQuery, Point,
     geometry::{Cell, length},
@@ -8,6 +8,7 @@ use crate::{
     map::{Agent, Costs, Ground, PathIndex},
     pace::Pace,
     sweep::{Landmarks, Sweep},
+    trail::Trail,
 };
 
 /// The memory for path searches. It serves any number of them, on any maps, and no search affects
@@ -19,6 +20,7 @@ pub struct Search {
     lookup: Lookup,
     frontier: Frontier,
     sweep: Sweep,
+    trail: Trail,
     pace: Pace,
 }
 
@@ -55,45 +57,36 @@ impl Search {
                 Some(_) if query.nearest_approach => ground.nearest(start, goal, job)?,
                 _ => return Ok(Path { reached: Some(false), ..Path::default() }),
             };
-            let mut path =
-                Path { reached: Some(end == goal), ..self.join(ground, start, end, job)? };
+            let length = self.join(ground, [start, end], job)?;
+            let waypoints = self.trail.waypoints(&mut self.pace, job)?;
+            let mut path = Path { reached: Some(end == goal), length, waypoints };
             if query.smooth {
                 smooth::straighten(&mut path, ground, &mut self.pace, job)?;
             }
             Ok(path)
         });
         if self.size() > Pace::KEPT {
-            (self.lookup, self.frontier, self.sweep) = Default::default();
+            (self.lookup, self.frontier, self.sweep, self.trail) = Default::default();
         }
         path
     }
 
-    /// Picks the fastest way to find a path between two cells that are joined.
-    fn join(&mut self, ground: &Ground, start: Cell, goal: Cell, job: &Job) -> Result<Path, Error> {
+    /// Lays the trail between two cells that are joined, by the fastest method. Returns its length.
+    fn join(&mut self, ground: &Ground, ends: [Cell; 2], job: &Job) -> Result<f64, Error> {
         match (&ground.map.path_index, &ground.map.costs) {
             (PathIndex::Corners(index), _) if ground.agent == Agent::DEFAULT => {
-                let (cost, waypoints) =
-                    self.lookup.find(index, ground.walls, [start, goal], &mut self.pace, job)?;
-                let length = length(cost) * ground.least as f64;
-                Ok(Path { reached: Some(true), length, waypoints })
+                let Self { lookup, trail, pace, .. } = self;
+                let cost = lookup.find(index, ground.walls, ends, trail, pace, job)?;
+                Ok(length(cost) * ground.least as f64)
             }
-            (PathIndex::Landmarks(landmarks), _) => {
-                self.step(ground, [start, goal], Some(landmarks), job)
-            }
-            (_, Costs::Uniform(_)) if ground.has_diagonals() => {
-                self.jump(ground, [start, goal], job)
-            }
-            _ => self.step(ground, [start, goal], None, job),
+            (PathIndex::Landmarks(landmarks), _) => self.step(ground, ends, Some(landmarks), job),
+            (_, Costs::Uniform(_)) if ground.has_diagonals() => self.jump(ground, ends, job),
+            _ => self.step(ground, ends, None, job),
         }
     }
 
-    fn jump(
-        &mut self,
-        ground: &Ground,
-        [start, goal]: [Cell; 2],
-        job: &Job,
-    ) -> Result<Path, Error> {
-        let Self { lookup, frontier, sweep, pace } = self;
+    fn jump(&mut self, ground: &Ground, [start, goal]: [Cell; 2], job: &Job) -> Result<f64, Error> {
+        let Self { lookup, frontier, sweep, trail, pace } = self;
         let Ground { map, walls, .. } = *ground;
         frontier.begin(map, start, goal, jump::dearest(map));
         let work = Pace::NODE + map.width() + map.height();
@@ -101,26 +94,26 @@ impl Search {
             jump::expand(walls, frontier, node);
             pace.count(work, || lookup.size() + frontier.size() + sweep.size(), job)?;
         }
-        let mut waypoints = waypoints::trace(goal, start, |cell| frontier.parent(cell), job)?;
-        waypoints.reverse();
-        let length = length(frontier.goal_cost()) * ground.least as f64;
-        Ok(Path { reached: Some(true), length, waypoints })
+        trail.trace([goal, start], |cell| frontier.parent(cell), pace, job)?;
+        trail.reverse();
+        Ok(length(frontier.goal_cost()) * ground.least as f64)
     }
 
     fn step(
         &mut self,
         ground: &Ground,
-        [start, goal]: [Cell; 2],
+        ends: [Cell; 2],
         landmarks: Option<&Landmarks>,
         job: &Job,
-    ) -> Result<Path, Error> {
-        let cost = self.sweep.join(ground, [start, goal], landmarks, &mut self.pace, job)?;
-        let waypoints = waypoints::trace(start, goal, |cell| self.sweep.next(ground, cell), job)?;
-        Ok(Path { reached: Some(true), length: length(cost), waypoints })
+    ) -> Result<f64, Error> {
+        let Self { sweep, trail, pace, .. } = self;
+        let cost = sweep.join(ground, ends, landmarks, pace, job)?;
+        trail.trace(ends, |cell| sweep.next(ground, cell), pace, job)?;
+        Ok(length(cost))
     }
 
     fn size(&self) -> usize {
-        self.lookup.size() + self.frontier.size() + self.sweep.size()
+        self.lookup.size() + self.frontier.size() + self.sweep.size() + self.trail.size()
     }
 }
 

@@ -52,9 +52,7 @@ impl Worker for ScoreCover {
 fn seen_by(map: &Map, cell: Point, threats: &[Point], job: &Job) -> Result<Vec<u32>, Error> {
     let (mut seen_by, mut pace) = (Vec::new(), Pacer::new(job));
     for (index, &threat) in (0..).zip(threats) {
-        // The field's name is only spelled out for a refusal.
-        (map.locate("", Some(threat)))
-            .or_else(|_| map.locate(&format!("threats[{index}]"), Some(threat)))?;
+        map.locate(format_args!("threats[{index}]"), Some(threat))?;
         pace.spend(20 + (cell.x.abs_diff(threat.x) + cell.y.abs_diff(threat.y)) as usize)?;
         if sees(map.opacity(), cell, threat) {
             seen_by.push(index);
