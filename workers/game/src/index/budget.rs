@@ -1,5 +1,7 @@
 //! Counts work and memory. Limits on counts, unlike limits on time, fall alike on every machine.
 
+use std::hint::black_box;
+
 use actorpool_worker::{Error, Job};
 
 use crate::{map::Walls, pace::Pace};
@@ -115,4 +117,10 @@ impl<'a> Budget<'a> {
 /// The memory behind a list.
 pub(super) fn bytes<T>(list: &Vec<T>) -> usize {
     list.capacity() * size_of::<T>()
+}
+
+/// glibc puts off merging small freed blocks until it is asked for a large one. After all the lists
+/// of a graph that takes tens of milliseconds, so whoever frees many should ask every so often.
+pub(super) fn merge_freed_blocks() {
+    black_box(Vec::<u8>::with_capacity(4096));
 }

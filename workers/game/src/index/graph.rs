@@ -1,7 +1,7 @@
 use std::{cmp::Reverse, collections::BinaryHeap, mem, ops::Range};
 
 use super::{
-    budget::{Budget, Halt, bytes},
+    budget::{Budget, Halt, bytes, merge_freed_blocks},
     routes::Route,
 };
 use crate::geometry::{Cell, Cost};
@@ -14,6 +14,7 @@ pub(super) const FAR: Cost = Cost::MAX / 8;
 
 const WORK_PER_NODE: usize = 80;
 const WORK_PER_EDGE: usize = 2;
+const LISTS_PER_MERGE: usize = 128;
 
 #[derive(Clone, Copy)]
 pub(super) struct Edge {
@@ -44,7 +45,7 @@ impl Graph {
         let mut starts = budget.list(8 * order.len() + 1)?;
         let mut edges = budget.list(total)?;
         starts.push(0);
-        for &node in order {
+        for (packed, &node) in order.iter().enumerate() {
             let mut list = mem::take(&mut lists[node as usize]);
             budget.spend(150 + 30 * list.len())?;
             let first_move = |edge: &Edge| edge.route.first_move().index();
@@ -53,6 +54,9 @@ impl Graph {
             starts.extend((0..8).map(|way| (edges.len() + up_to(way)) as u32));
             edges.extend(list.iter().map(|&edge| Edge { to: numbers[edge.to as usize], ..edge }));
             budget.free(list);
+            if packed % LISTS_PER_MERGE == 0 {
+                merge_freed_blocks();
+            }
         }
         budget.free(lists);
         Ok(Self { starts, edges, first_in_core })
