@@ -13,6 +13,9 @@ use crate::{
     sweep::{Reach, Strip, Sweep},
 };
 
+/// Enough for a movement range, which then needs no reallocation.
+const USUAL_RUNS: usize = 64;
+
 /// Finds the cost and the first step of a cheapest path from every cell of a [`Map`] to any goal.
 pub struct FlowField;
 
@@ -63,7 +66,7 @@ impl Flood {
         let area = self.sweep.area();
         job.reserve(area * (5 + size_of::<CellRun>() / 2))?;
         let (costs, directions) = (Vec::with_capacity(area), Vec::with_capacity(area));
-        let mut flow = Flow { runs: Vec::new(), costs, directions };
+        let mut flow = Flow { runs: Vec::with_capacity(USUAL_RUNS), costs, directions };
         self.sweep.read(&mut self.pace, job, |strip| {
             bits::runs(strip.reached).for_each(|run| append(&mut flow, strip, run));
         })?;
@@ -113,6 +116,7 @@ fn append(flow: &mut Flow, strip: &Strip, cells: Range<usize>) {
         Some(last) if (last.x + last.length, last.y) == (run.x, run.y) => last.length += run.length,
         _ => flow.runs.push(run),
     }
+    // Processors convert signed numbers faster.
     flow.costs.extend(
         strip.costs[cells.clone()].iter().map(|&cost| (cost as i64 as f64 * PER_COST) as f32),
     );

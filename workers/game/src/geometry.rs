@@ -1,5 +1,7 @@
 //! Cells, the eight moves between them, and what they cost.
 
+use std::hint::select_unpredictable;
+
 use crate::Point;
 
 /// A cost in fixed point, so that sums are exact and every CPU compares them alike.
@@ -94,7 +96,7 @@ impl Direction {
     }
 
     pub(crate) fn cost(self) -> Cost {
-        if self.is_diagonal() { DIAGONAL } else { STRAIGHT }
+        select_unpredictable(self.is_diagonal(), DIAGONAL, STRAIGHT)
     }
 }
 

@@ -75,6 +75,24 @@ impl<'a> Ground<'a> {
         }
     }
 
+    /// The least cost on the edge of the square that reaches `radius` cells from `centre`. Some
+    /// cell there must be open.
+    pub(crate) fn least_on_ring(&self, centre: Cell, radius: i16) -> Cost {
+        let Costs::Weighted { cells, .. } = &self.map.costs else { return self.least };
+        let [width, height] = [self.map.width, self.map.height].map(|side| side as i16);
+        let edges = |middle: i16, side: i16| {
+            [middle - radius, middle + radius].into_iter().filter(move |at| (0..side).contains(at))
+        };
+        let span = |middle: i16, side: i16| (middle - radius).max(0)..side.min(middle + radius + 1);
+        let rows =
+            edges(centre.y, height).flat_map(|y| span(centre.x, width).map(move |x| Cell { x, y }));
+        let columns =
+            edges(centre.x, width).flat_map(|x| span(centre.y, height).map(move |y| Cell { x, y }));
+        // Subtracting 1 wraps a wall round to the top, where it cannot be the minimum.
+        let below = rows.chain(columns).map(|cell| cells[self.map.index(cell)].wrapping_sub(1));
+        Cost::from(below.fold(u8::MAX, u8::min)) + 1
+    }
+
     pub(crate) fn has_diagonals(&self) -> bool {
         self.agent.moves == Directions::ALL
     }

@@ -55,14 +55,13 @@ impl Walls {
     pub(crate) fn open_neighbours(&self, cell: Cell) -> Directions {
         let lane = self.lane(cell, Direction::EAST);
         let west = lane.bit - 1;
-        Self::open_around(lane.words(west).map(|word| word >> (west % 8)))
+        CLOCKWISE[square(lane.words(west).map(|word| word >> (west % 8)))]
     }
 
-    /// The same for the middle of the 3 x 3 square in the low bits of three rows.
+    /// The legal moves from the middle of the 3 x 3 square in the low bits of three rows.
     #[inline(always)]
-    pub(crate) fn open_around(rows: [u64; 3]) -> Directions {
-        let [above, level, below] = rows.map(|row| row & 0b111);
-        CLOCKWISE[(above | level << 3 | below << 6) as usize]
+    pub(crate) fn moves_within(rows: [u64; 3]) -> Directions {
+        MOVES[square(rows)]
     }
 
     /// One bit for each of at least 57 cells, from one that may be just off the map. Those past
@@ -80,6 +79,13 @@ impl Walls {
     }
 }
 
+/// The low three bits of three rows, side by side.
+#[inline(always)]
+fn square(rows: [u64; 3]) -> usize {
+    let [above, level, below] = rows.map(|row| row & 0b111);
+    (above | level << 3 | below << 6) as usize
+}
+
 /// Turns the nine bits of a 3 x 3 square, row by row, into directions from its centre.
 static CLOCKWISE: [Directions; 512] = {
     let mut table = [Directions(0); 512];
@@ -89,6 +95,17 @@ static CLOCKWISE: [Directions; 512] = {
         let (dx, dy) = direction.step();
         table[square].0 |= ((square >> (4 + dx + 3 * dy) & 1) << direction.index()) as u8;
         i += 1;
+    }
+    table
+};
+
+/// The same without the moves that would cut a corner.
+static MOVES: [Directions; 512] = {
+    let mut table = CLOCKWISE;
+    let mut square = 0;
+    while square < 512 {
+        table[square] = table[square].without_corner_cuts();
+        square += 1;
     }
     table
 };

@@ -1,5 +1,6 @@
 //! The orders in which a sweep can take cells.
 
+use super::tolls::Tolls;
 use crate::{
     geometry::{Cell, Cost, DIAGONAL, STRAIGHT},
     map::Ground,
@@ -32,12 +33,14 @@ pub(super) struct Start<B> {
     /// The least that a straight step costs, and the least that moving aside as well adds to it.
     ahead: Cost,
     aside: Cost,
+    tolls: Tolls,
 }
 
 impl<B: Fn(Cell) -> Cost> Start<B> {
-    pub(super) fn new(ground: &Ground, cell: Cell, bound: B) -> Self {
+    pub(super) fn new(ground: &Ground, ends @ [cell, _]: [Cell; 2], bound: B) -> Self {
         let aside = if ground.has_diagonals() { DIAGONAL - STRAIGHT } else { STRAIGHT };
-        Self { cell, bound, ahead: ground.least * STRAIGHT, aside: ground.least * aside }
+        let (ahead, aside) = (ground.least * STRAIGHT, ground.least * aside);
+        Self { cell, bound, ahead, aside, tolls: Tolls::new(ground, ends) }
     }
 }
 
@@ -66,8 +69,8 @@ impl<B: Fn(Cell) -> Cost> Aim for Start<B> {
     fn remainder(&self, cell: Cell, weight: Cost) -> Cost {
         let (across, down) = self.cell.gaps(cell);
         let [long, short] = [across.max(down), across.min(down)].map(|gap| Cost::from(gap as u16));
-        // Every step may be into the cheapest kind of cell, except the last.
+        // Every step may be into the cheapest kind of cell, except the last and those with tolls.
         let direct = long * self.ahead + short * self.aside + weight * STRAIGHT - self.ahead;
-        direct.max((self.bound)(cell))
+        (direct + self.tolls.inside(long as usize)).max((self.bound)(cell))
     }
 }

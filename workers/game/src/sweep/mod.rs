@@ -10,6 +10,7 @@ mod front;
 mod landmarks;
 mod tile;
 mod tiles;
+mod tolls;
 
 use actorpool_worker::{Error, Job};
 
@@ -65,16 +66,16 @@ impl Sweep {
     pub(crate) fn join(
         &mut self,
         ground: &Ground,
-        [start, goal]: [Cell; 2],
+        ends @ [start, goal]: [Cell; 2],
         landmarks: Option<&Landmarks>,
         pace: &mut Pace,
         job: &Job,
     ) -> Result<Cost, Error> {
         if let Some(landmarks) = landmarks {
-            let aim = Start::new(ground, start, landmarks.bound_from(ground.map, start));
+            let aim = Start::new(ground, ends, landmarks.bound_from(ground.map, start));
             self.run(ground, &[goal], aim, UNREACHED, pace, job)?;
         } else {
-            self.run(ground, &[goal], Start::new(ground, start, |_| 0), UNREACHED, pace, job)?;
+            self.run(ground, &[goal], Start::new(ground, ends, |_| 0), UNREACHED, pace, job)?;
         }
         let start = self.tiles.spot(ground, start);
         Ok(self.tiles[start].cost(start.slot()))

@@ -14,7 +14,6 @@ const MARGIN: usize = SIDE + 1;
 /// The index of the [`Direction`] that leads back towards a source, or [`SOURCE`].
 pub(super) type Lead = u8;
 pub(super) const SOURCE: Lead = 8;
-const NO_LEAD: Lead = u8::MAX;
 
 /// A square of the map with all that a sweep reads and writes there, so that most steps need
 /// neither coordinates nor bounds checks. Its cells are known by their slots, row by row.
@@ -26,6 +25,8 @@ pub(super) struct Tile {
     /// With a margin at each end, so that any slot has eight others around it.
     costs: [Cost; MARGIN + AREA + MARGIN],
     leads: [Lead; AREA],
+    /// For each row, one bit for each cell that has a cost and a lead.
+    reached: [u32; SIDE],
     /// Whether the cell's cost has fallen since it was last expanded.
     pending: [bool; AREA],
 }
@@ -45,8 +46,9 @@ impl Tile {
             origin: Cell::default(),
             open: [0; _],
             weights: [0; _],
-            costs: [0; _],
+            costs: [UNREACHED; _],
             leads: [0; _],
+            reached: [0; _],
             pending: [false; _],
         })
     }
@@ -54,8 +56,10 @@ impl Tile {
     /// Becomes the unreached square whose top left cell is `origin`.
     pub(super) fn load(&mut self, ground: &Ground, origin: Cell) {
         self.origin = origin;
-        self.costs.fill(UNREACHED);
-        self.leads.fill(NO_LEAD);
+        for rows in bits::runs(self.rows_reached()) {
+            self.costs[MARGIN + rows.start * SIDE..MARGIN + rows.end * SIDE].fill(UNREACHED);
+        }
+        self.reached.fill(0);
         // What is left of an earlier square lies beyond the walls round the map.
         let height = ground.map.height() as i16;
         for (open, y) in self.open.iter_mut().zip(origin.y - 1..=height) {
@@ -90,6 +94,7 @@ impl Tile {
     #[inline(always)]
     pub(super) fn set(&mut self, slot: usize, cost: Cost, lead: Lead) {
         (self.costs[MARGIN + slot], self.leads[slot], self.pending[slot]) = (cost, lead, true);
+        self.reached[slot / SIDE] |= 1 << (slot % SIDE);
     }
 
     /// Marks a cell as expanded, and says whether it had to be.
@@ -102,7 +107,7 @@ impl Tile {
     #[inline(always)]
     pub(super) fn moves(&self, slot: usize) -> Directions {
         let rows = [0, 1, 2].map(|row| self.open[slot / SIDE + row] >> (slot % SIDE));
-        Walls::open_around(rows).without_corner_cuts()
+        Walls::moves_within(rows)
     }
 
     /// The neighbours that a step of `weight` per unit of length would improve, if they are in
@@ -116,10 +121,15 @@ impl Tile {
         }))
     }
 
+    /// One bit for each row in which a cell has been reached.
+    pub(super) fn rows_reached(&self) -> u64 {
+        self.reached.iter().rfold(0, |rows, &cells| 2 * rows + u64::from(cells != 0))
+    }
+
     #[inline(always)]
     pub(super) fn strip(&self, row: usize) -> Strip<'_> {
         let leads = &self.leads[row * SIDE..][..SIDE];
-        let reached = u64::from_le_bytes(bits::pack(leads, |lead| lead != NO_LEAD));
+        let reached = self.reached[row].into();
         let costs = &self.costs[MARGIN + row * SIDE..][..SIDE];
         Strip { first: self.cell(row * SIDE), reached, costs, leads }
     }

@@ -2,7 +2,7 @@ use std::ops::{Index, IndexMut};
 
 use super::tile::{self, AREA, SIDE, Strip, Tile};
 use crate::{
-    Map,
+    Map, bits,
     geometry::{Cell, Direction},
     map::Ground,
 };
@@ -60,16 +60,18 @@ impl Tiles {
         Spot(number * AREA as u32 + (y % SIDE * SIDE + x % SIDE) as u32)
     }
 
-    /// Visits the rows of the tiles in use, in the order of the map's cells.
+    /// Visits the reached rows of the tiles in use, in the order of the map's cells.
     pub(super) fn try_for_each_strip<E>(
         &mut self,
         mut visit: impl FnMut(Strip) -> Result<(), E>,
     ) -> Result<(), E> {
         self.places.sort_unstable();
         for band in self.places.chunk_by(|a, b| a / self.across == b / self.across) {
-            for row in 0..SIDE {
+            let tile = |place: usize| &self.tiles[self.numbers[place] as usize];
+            let rows = band.iter().fold(0, |rows, &place| rows | tile(place).rows_reached());
+            for row in bits::runs(rows).flatten() {
                 for &place in band {
-                    visit(self.tiles[self.numbers[place] as usize].strip(row))?;
+                    visit(tile(place).strip(row))?;
                 }
             }
         }
