@@ -22,6 +22,9 @@ pub struct FlowField;
 impl FlowField {
     /// The most goals that are accepted.
     pub const MAX_GOALS: usize = 1_000_000;
+
+    /// A map with more open cells needs a `max_cost`: its field would not fit the default message limit.
+    pub const MAX_UNLIMITED_CELLS: usize = 13_000_000;
 }
 
 /// The memory for [`FlowField`]. It grows with the field, and keeps at most 18 MiB between jobs.
@@ -57,6 +60,13 @@ impl Flood {
     fn answer(&mut self, map: &Map, query: &FlowQuery, job: &Job) -> Result<Flow, Error> {
         let agent = Agent::new(query.agent_size, query.moves)?;
         let reach = Reach { outward: query.outward, limit: limit(query.max_cost)? };
+        let most = FlowField::MAX_UNLIMITED_CELLS;
+        if query.max_cost.is_none()
+            && (map.width() * map.height()) as usize > most
+            && map.open_cells() > most
+        {
+            refuse!("max_cost is missing; a map of more than {most} open cells needs one");
+        }
         self.set_goals(map, &query.goals, job)?;
         map.with_ground(agent, job, |ground| {
             self.sweep.flood(ground, &self.goals, reach, &mut self.pace, job)

@@ -62,6 +62,10 @@ impl<'a> Pacer<'a> {
         Self { job: *job, pace: Pace::default() }
     }
 
+    pub(crate) fn job(&self) -> &Job<'a> {
+        &self.job
+    }
+
     /// Counts a step that takes about so long.
     #[inline]
     pub(crate) fn spend(&mut self, nanos: usize) -> Result<(), Error> {

@@ -19,3 +19,19 @@ async fn every_query_of_every_map_gives_a_legal_path_of_the_listed_length() {
         }
     }
 }
+
+#[tokio::test]
+async fn the_largest_map_is_shared_with_the_default_settings() {
+    let server = crate::server().await;
+    let (width, height) = (8000, 4000);
+    let cells = vec![1; actorpool::game::Map::MAX_CELLS];
+    let grid = Grid { width, height, opaque: vec![0; cells.len()], cells, ..Grid::default() };
+    let id = server.within(PATIENCE).share("FindPath", &grid).await.unwrap();
+
+    let across = job("FindPath", route((0, 0), (width - 1, 0))).on(&id);
+    let path: actorpool::game::Path = server.output(across).await.unwrap();
+    assert_eq!(path.length, f64::from(width - 1));
+    let everywhere =
+        actorpool::game::FlowQuery { goals: vec![Point::default()], ..Default::default() };
+    server.dispatch(job("FlowField", everywhere).on(&id)).await.fails("BAD_INPUT", "max_cost");
+}

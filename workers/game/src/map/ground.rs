@@ -121,8 +121,7 @@ impl Map {
         if agent.size == 1 {
             return work(&ground);
         }
-        self.clearances.with(self, agent.size, job, |Clearance { walls, regions }| {
-            work(&Ground { walls, regions, ..ground })
-        })
+        let Clearance { walls, regions, .. } = &*self.clearances.get(self, agent.size, job)?;
+        work(&Ground { walls, regions, ..ground })
     }
 }

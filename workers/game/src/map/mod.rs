@@ -43,6 +43,9 @@ pub(crate) enum Costs {
 impl Map {
     /// The largest width or height that is accepted.
     pub const MAX_SIDE: u32 = 8192;
+
+    /// The most cells. With a sight layer, that still fits the default message limit.
+    pub const MAX_CELLS: usize = 32_000_000;
     /// The largest side of an agent's square that is accepted.
     pub const MAX_AGENT_SIZE: u32 = 32;
     /// The most edits that one patch may have.
@@ -73,6 +76,17 @@ impl Map {
             Costs::Uniform(cost) => *cost,
             Costs::Weighted { cells, .. } => cells[self.index(Cell::new(point))],
         })
+    }
+
+    pub(crate) fn open_cells(&self) -> usize {
+        self.walls
+            .rows()
+            .bytes()
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&word| u64::from_le_bytes(word).count_ones() as usize)
+            .sum()
     }
 
     /// Whether a path joins two points. It takes constant time.

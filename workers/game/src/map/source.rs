@@ -17,6 +17,9 @@ pub(super) fn into_cells(grid: Grid, job: &Job) -> Result<Grid, Error> {
     check_side("width", width)?;
     check_side("height", height)?;
     let needed = width * height;
+    if needed > Map::MAX_CELLS {
+        refuse!("width {width} x height {height} is more than {} cells", Map::MAX_CELLS);
+    }
     for (name, given) in [("cells", grid.cells.len()), ("opaque", grid.opaque.len())] {
         if given != 0 && given != needed {
             refuse!("{name} has {given} bytes, but width {width} x height {height} needs {needed}");
@@ -33,12 +36,12 @@ fn check_side(name: &str, side: usize) -> Result<(), Error> {
 }
 
 fn parse_rows(grid: Grid, job: &Job) -> Result<Grid, Error> {
-    // Editors leave a byte order mark, carriage returns and blank lines at the end.
+    // Editors leave a byte order mark, white space after rows, and blank lines at the end.
     let row = |y: usize| {
-        let text = grid.rows[y].trim_end_matches('\r');
+        let text = grid.rows[y].trim_ascii_end();
         if y == 0 { text.trim_start_matches('\u{feff}') } else { text }
     };
-    let Some(last) = (0..grid.rows.len()).rfind(|&y| !row(y).trim_ascii().is_empty()) else {
+    let Some(last) = (0..grid.rows.len()).rfind(|&y| !row(y).is_empty()) else {
         refuse!("rows are all blank");
     };
     let (width, height) = (row(0).chars().count(), last + 1);

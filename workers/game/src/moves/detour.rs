@@ -7,17 +7,24 @@ use super::{
     ground::Ground,
     spot::{CELL, SKIN, Spot},
 };
-use crate::{Point, pace::Pacer};
+use crate::{Point, Search, pace::Pacer};
 
-/// The longest way that is searched for, in cells. It bounds the work for one sample.
+/// The longest way that is measured exactly, in cells. It bounds the work for one sample.
 const MAX_WAY: f64 = 64.0;
 /// More than a way gains from moving its ends out of walls and its bends off them.
 const MARGIN: f64 = 8.0 * SKIN;
+
+/// A line of length L, however it winds, meets at most 3 L / √2 + 7 cells, and those hold a path.
+/// So the length of the shortest path gives a bound on any way.
+const CELLS_PER_LENGTH: f64 = 2.125;
+const SPARE_CELLS: f64 = 8.0;
 
 /// Memory for searches.
 #[derive(Default)]
 pub(super) struct Detours {
     unvisited: Vec<Bend>,
+    /// Only ways beyond [`MAX_WAY`] need it.
+    paths: Option<Box<Search>>,
 }
 
 /// A spot just off the corner of a wall, or an end of the way.
@@ -54,8 +61,25 @@ impl Detours {
         limit: f64,
         pace: &mut Pacer,
     ) -> Result<Option<f64>, Error> {
-        if ground.separates(from.cell(), to.cell()) {
+        let mut exits = (ground.exits(from.cell()))
+            .filter(|&exit| ground.map.connected(exit, to.cell()))
+            .peekable();
+        if exits.peek().is_none() {
             return Ok(None);
+        }
+        if limit > MAX_WAY {
+            let mut least = f64::INFINITY;
+            for exit in exits {
+                let path = self.paths.get_or_insert_default().distance(
+                    ground.map,
+                    [exit, to.cell()],
+                    pace.job(),
+                )?;
+                least = least.min((path - SPARE_CELLS) / CELLS_PER_LENGTH);
+            }
+            if least >= MAX_WAY {
+                return Ok((least <= limit).then_some(least));
+            }
         }
         let found = self.search(ground, from, to, limit.min(MAX_WAY) + MARGIN, pace)?;
         Ok(found.map(|length| length - MARGIN).or((limit > MAX_WAY).then_some(MAX_WAY)))

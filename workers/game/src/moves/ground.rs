@@ -13,8 +13,12 @@ impl Ground<'_> {
         self.map.cost(cell).is_some() || self.footing == Some(cell)
     }
 
-    /// Whether it is known at once that no way joins two cells.
-    pub(super) fn separates(&self, a: Point, b: Point) -> bool {
-        self.map.cost(a).is_some() && self.map.cost(b).is_some() && !self.map.connected(a, b)
+    /// The open cells from which the map goes on: the cell itself or, for a wall, its neighbours.
+    pub(super) fn exits(&self, cell @ Point { x, y }: Point) -> impl Iterator<Item = Point> {
+        let is_open = |cell: &Point| self.map.cost(*cell).is_some();
+        let beside = [(x.wrapping_sub(1), y), (x + 1, y), (x, y.wrapping_sub(1)), (x, y + 1)];
+        let beside =
+            beside.map(|(x, y)| Point { x, y }).into_iter().filter(move |_| !is_open(&cell));
+        beside.chain([cell]).filter(is_open)
     }
 }

@@ -71,6 +71,18 @@ impl Search {
         path
     }
 
+    /// The length of a shortest path between two cells that are joined, whatever its cells cost.
+    pub(crate) fn distance(
+        &mut self,
+        map: &Map,
+        ends: [Point; 2],
+        job: &Job,
+    ) -> Result<f64, Error> {
+        map.with_ground(Agent::DEFAULT, job, |ground| {
+            Ok(self.jump(ground, ends.map(Cell::new), job)? / ground.least as f64)
+        })
+    }
+
     /// Lays the trail between two cells that are joined, by the fastest method. Returns its length.
     fn join(&mut self, ground: &Ground, ends: [Cell; 2], job: &Job) -> Result<f64, Error> {
         match (&ground.map.path_index, &ground.map.costs) {

@@ -29,8 +29,8 @@ impl Mesh {
     /// The most triangles that are accepted.
     pub const MAX_TRIANGLES: usize = 2_000_000;
 
-/// The most vertices. With the most triangles, that still fits the default message limit.
-pub const MAX_VERTICES: usize = 3_000_000;
+    /// The most vertices. With the most triangles, that still fits the default message limit.
+    pub const MAX_VERTICES: usize = 3_000_000;
 }
 
 impl Context for Mesh {

@@ -31,10 +31,12 @@ impl Triangle {
     /// How far along the segment they meet. Edges, corners and the segment's ends count, but a
     /// segment in the triangle's plane does not.
     #[inline(always)]
-    pub(super) fn meet(&self, segment: &Segment) -> Option<f32> { self.meet_precisely(segment).map(|fraction| fraction as f32) }
+    pub(super) fn meet(&self, segment: &Segment) -> Option<f32> {
+        self.meet_precisely(segment).map(|fraction| fraction as f32)
+    }
 
-#[inline(always)]
-fn meet_precisely(&self, segment: &Segment) -> Option<f64> {
+    #[inline(always)]
+    fn meet_precisely(&self, segment: &Segment) -> Option<f64> {
         let [from, to] = segment.ends();
         let [a, b, c] = self.corners.map(|corner| corner.map(f64::from));
         let (ab, bc) = (volume(a, b, to, from), volume(b, c, to, from));
@@ -70,8 +72,9 @@ fn meet_precisely(&self, segment: &Segment) -> Option<f64> {
         let [a, b, c] = self.corners.map(|corner| corner.map(f64::from));
         let [from, to] = segment.ends();
         // On a long segment, the rounded fraction would put the point well off the surface.
-let precise = self.meet_precisely(segment).unwrap_or(fraction.into());
-let along = difference(to, from); let normal = cross(difference(b, a), difference(c, a));
+        let precise = self.meet_precisely(segment).unwrap_or(fraction.into());
+        let along = difference(to, from);
+        let normal = cross(difference(b, a), difference(c, a));
         // A sliver's normal can round to nothing, which must not become NaN.
         let length = dot(normal, normal).sqrt().max(f64::MIN_POSITIVE);
         let to_unit = (1.0 / length).copysign(-dot(normal, along));

@@ -143,7 +143,7 @@ fn every_cpu_gives_the_same_bytes() {
     let rays = (0..1000).map(|_| segment(scatter(rng, 15.0), scatter(rng, 15.0)));
     assert_eq!(
         hash(rays.flat_map(|ray| cast(&mesh, ray).unwrap().encode_to_vec())),
-        0x4ee_6d11_183b_36c0
+        0xc566_67f5_8ac6_f78a
     );
 }
 
@@ -171,7 +171,7 @@ fn bad_meshes_and_rays_are_refused_by_field() {
         prepare(&TriangleMesh { vertices: vertices.into(), indices: indices.into() })
     };
     assert_refused(mesh(&[0.0; 9], &[]), "the length of indices is 0");
-    assert_refused(mesh(&[0.0; 9], &vec![0; 12_000_003]), "from 3 to 12000000");
+    assert_refused(mesh(&[0.0; 9], &vec![0; 6_000_003]), "from 3 to 6000000");
     assert_refused(mesh(&[0.0; 8], &[0; 3]), "vertices is 8; it must be a multiple of 3");
     assert_refused(mesh(&[0.0; 9], &[0, 1, 3]), "indices[2] is 3; it must be from 0 to 2");
     assert_refused(mesh(&[0.0, f32::NAN, 0.0], &[0; 3]), "vertices[1] is NaN");
@@ -192,4 +192,12 @@ fn preparation_and_a_ray_through_a_pile_of_triangles_can_be_stopped() {
     assert_governed(1000, mesh.size(), |job| Mesh::prepare(pile.clone(), job));
     assert_governed(100, 0, |job| Raycast.run(ray, &mesh, &mut Vec::new(), job));
     assert_eq!(cast(&mesh, ray).unwrap().hit.unwrap().triangle, 0);
+}
+
+#[test]
+fn a_very_long_segment_still_lands_on_the_surface() {
+    let vertices = vec![-9.0, 0.0, -9.0, 9.0, 0.0, -9.0, 0.0, 0.0, 9.0];
+    let floor = prepare(&TriangleMesh { vertices, indices: vec![0, 1, 2] }).unwrap();
+    let hit = first_hit(&floor, [0.0, 1e9, 0.0], [0.0, -7.0, 0.0]).unwrap();
+    assert!(hit.point.unwrap().y.abs() < 1e-6, "{hit:?}");
 }

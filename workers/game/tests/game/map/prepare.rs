@@ -81,7 +81,8 @@ fn a_bad_grid_is_refused_with_the_field_and_the_cause() {
         (rows(&["...", "...."]), "rows[1] has 4 cells"),
         (rows(&["...", "", "..."]), "rows[1] has 0 cells"),
         (rows(&["...", "..0"]), "rows[1] has '0' at column 2"),
-        (rows(&["...", "... "]), "rows[1] has ' ' at column 3"),
+        (rows(&["...", ". ."]), "rows[1] has ' ' at column 1"),
+        (cells(8192, 4096, 1), "more than 32000000 cells"),
         (rows(&[".█.", "..."]), "rows[0] has '█' at column 1"),
         (rows(&["...", ".é"]), "rows[1] has 'é' at column 1"),
         (Grid { width: 4, ..rows(&["..."]) }, "width is 4, but the length of rows[0] is 3"),
@@ -126,4 +127,9 @@ fn preparation_stops_at_any_checkpoint() {
         let result = Map::prepare(grid.clone(), &Meter::stopping_at(checkpoint).job());
         assert_eq!(result.err(), Some(Error::stopped()));
     }
+}
+
+#[test]
+fn white_space_after_a_row_is_ignored() {
+    assert_eq!(crate::support::drawn(&[".#. ", "...\t\r"]).width(), 3);
 }

@@ -119,3 +119,19 @@ fn hopping_over_a_wall_uses_up_the_allowance() {
     let hops: Vec<_> = (0..9).map(|i| sample((1 + i % 2) as f64, 1.5, i * 120)).collect();
     assert_eq!(first_fault(&map, &hops), Some((3, ThroughWall)));
 }
+
+#[test]
+fn keeping_silent_does_not_excuse_a_wall_that_takes_minutes_to_go_round() {
+    let map = drawn(&[&["..#.."; 999][..], &["....."]].concat());
+    let crossing = |millis| first_fault(&map, &[sample(1.5, 0.5, 0), sample(3.5, 0.5, millis)]);
+    assert_eq!(crossing(60_000), Some((1, MoveFault::ThroughWall)));
+    assert_eq!(crossing(200_000), None);
+}
+
+#[test]
+fn a_player_who_was_walled_in_cannot_reach_a_sealed_room() {
+    let state = judge(&drawn(&[".....###", ".....#.#"]), RULES, None, &[sample(0.5, 0.5, 0)]).state;
+    let walled = drawn(&["#....###", ".....#.#"]);
+    let arrive = |x| judge(&walled, RULES, state, &[sample(x, 1.5, 60_000)]).valid;
+    assert_eq!((arrive(4.5), arrive(6.5)), (Some(true), Some(false)));
+}

@@ -82,3 +82,22 @@ fn a_player_may_leave_but_not_reenter_a_wall_that_was_built_on_them() {
     let violation = judge(&drawn(&["##.", "..."]), RULES, state, &samples).violation.unwrap();
     assert_eq!((violation.index, violation.fault()), (2, MoveFault::InWall));
 }
+
+#[test]
+fn the_bound_on_long_ways_spares_a_player_who_hugs_every_corner() {
+    // A path zigzags round these walls, while a point can slide along between them.
+    let picture = [".#..", "...#"].map(|row| row.repeat(200));
+    let map = drawn(&[&picture[0], &picture[1]]);
+    let along_the_middle = [sample(0.5, 1.0, 0), sample(798.5, 1.0, 79_800)];
+    assert_eq!(first_fault(&map, &along_the_middle), None);
+}
+
+#[test]
+fn a_late_sample_passes_on_the_map_from_before_a_door_closed() {
+    let (open, shut) = (drawn(&["....."]), drawn(&["..#.."]));
+    let state = judge(&open, RULES, None, &[sample(1.9, 0.5, 0)]).state;
+    let through = [sample(3.1, 0.5, 150)];
+    assert_eq!(judge(&shut, RULES, state, &through).valid, Some(false));
+    let state = judge(&open, RULES, state, &through).state;
+    assert_eq!(judge(&shut, RULES, state, &[sample(4.1, 0.5, 250)]).valid, Some(true));
+}

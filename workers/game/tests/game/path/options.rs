@@ -108,7 +108,7 @@ fn smoothing_crosses_open_ground_but_not_a_swamp() {
 }
 
 #[test]
-fn a_map_keeps_only_so_many_agent_sizes_and_answers_for_all() {
+fn a_map_keeps_the_latest_agent_sizes_and_answers_for_all() {
     let map = prepared(&Grid { skip_path_index: true, ..maps::grid(200, 200, |_, _| 1) });
     let reserved_for = |agent_size| {
         let (meter, query) = (Meter::default(), PathQuery { agent_size, ..query((0, 0), (9, 0)) });
@@ -119,8 +119,9 @@ fn a_map_keeps_only_so_many_agent_sizes_and_answers_for_all() {
         meter.reserved.get()
     };
     assert!((2..=32).all(|size| reserved_for(size) > 0));
-    let kept: Vec<_> = (2..=32).filter(|&size| reserved_for(size) == 0).collect();
-    assert_eq!(kept, [2, 3, 4, 5, 6]);
+    assert!((28..=32).all(|size| reserved_for(size) == 0));
+    assert!(reserved_for(27) > 0 && reserved_for(27) == 0);
+    assert!(reserved_for(32) == 0 && reserved_for(28) > 0);
 }
 
 #[test]

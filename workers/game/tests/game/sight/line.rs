@@ -59,21 +59,26 @@ fn lines_longer_than_a_word_agree_with_brute_force() {
 }
 
 #[test]
-fn rounding_never_decides_on_the_largest_map() {
-    let (side, wall) = (Map::MAX_SIDE, at(Map::MAX_SIDE - 3, Map::MAX_SIDE - 2));
-    let mut cells = vec![1; (side * side) as usize];
-    cells[(wall.y * side + wall.x) as usize] = 0;
-    let grid = Grid { width: side, height: side, cells, skip_path_index: true, ..Grid::default() };
-    let map = prepared(&grid);
+fn rounding_never_decides_on_the_largest_maps() {
+    // The lines start near the diagonal of the first, and near a slope of one in five on the second.
+    let mut blocked = 0;
+    for (width, height, top) in [(5656, 5656, 0), (Map::MAX_SIDE, 3900, 2245)] {
+        let (to, wall) = (at(width - 1, height - 1), at(width - 3, height - 2));
+        let mut cells = vec![1; (width * height) as usize];
+        cells[(wall.y * width + wall.x) as usize] = 0;
+        let map =
+            prepared(&Grid { width, height, cells, skip_path_index: true, ..Grid::default() });
 
-    // These lines hit a corner of the wall or miss it by a hair, after thousands of steps.
-    let (to, mut blocked) = (at(side - 1, side - 1), 0);
-    let near_diagonal = (0..40).flat_map(|x| (0..40).map(move |y| at(x, y)));
-    let near_one_in_five = (0..40).flat_map(|x| (6537..6577).map(move |y| at(x, y)));
-    for from in near_diagonal.chain(near_one_in_five) {
-        let expected = !reference::touches(from, to, wall);
-        assert_eq!((sees(&map, from, to), sees(&map, to, from)), (expected, expected), "{from:?}");
-        blocked += u32::from(!expected);
+        // They hit a corner of the wall or miss it by a hair, after thousands of steps.
+        for from in (0..40).flat_map(|x| (top..top + 40).map(move |y| at(x, y))) {
+            let expected = !reference::touches(from, to, wall);
+            assert_eq!(
+                (sees(&map, from, to), sees(&map, to, from)),
+                (expected, expected),
+                "{from:?}"
+            );
+            blocked += u32::from(!expected);
+        }
     }
     assert!((1000..2200).contains(&blocked), "{blocked}");
 }
