@@ -3,6 +3,7 @@
 
 use std::time::{Duration, Instant};
 
+use actorpool::game::{GridEdit, GridEdits};
 use actorpool_e2e::*;
 use fastrand::Rng;
 use futures_util::future::join_all;
@@ -21,7 +22,7 @@ fn variable(name: &str, default: u64) -> u64 {
 async fn under_mixed_load_each_job_has_one_right_outcome_and_memory_stays_flat() {
     let (seconds, seed) = (variable("SOAK_SECONDS", 4), variable("SOAK_SEED", 1));
     println!("SOAK_SECONDS={seconds} SOAK_SEED={seed}");
-    let program = crate::server().set("CONTEXT_MEMORY", "256KiB").set("STUCK_GRACE", "5ms");
+    let program = crate::server().set("CONTEXT_MEMORY", "4MiB").set("STUCK_GRACE", "5ms");
     let program = program.set("MAX_STUCK_THREADS", 64).set("MAX_QUEUED", 128);
     let server = program.set("MAX_CONNECTION_AGE", "300d").start().await;
 
@@ -164,11 +165,19 @@ impl Caller {
         let cost = self.random.u8(1..);
         let mut cells = vec![cost; 4096 * 8];
         cells[4096] = cost.wrapping_add(1);
-        let corridor = Grid { width: 4096, height: 8, cells, ..Grid::default() };
+        let corridor =
+            Grid { width: 4096, height: 8, cells, skip_path_index: true, ..Grid::default() };
         let request = job("FindPath", route((4090, 0), (4091, 0)));
         let outcome = async {
-            let id = self.client.share("FindPath", &corridor).await?;
-            match self.client.output::<Path>(request.clone().on(&id)).await {
+            let base = self.client.share("FindPath", &corridor).await?;
+            let door = GridEdits {
+                edits: vec![GridEdit { x: self.random.u32(..4000), ..GridEdit::default() }],
+            };
+            let patched = async {
+                let id = self.client.patch("FindPath", &base, door).await?;
+                self.client.output::<Path>(request.clone().on(&id)).await
+            };
+            match patched.await {
                 Err(failure) if failure.reason == "CONTEXT_NOT_FOUND" => {
                     self.client.output(request.inline(&corridor)).await
                 }

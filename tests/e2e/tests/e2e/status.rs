@@ -45,9 +45,10 @@ async fn workers_are_listed_by_name_with_their_descriptions_and_types() {
         state: WorkerState::Ready.into(),
         state_cause: String::new(),
     };
-    assert_eq!(workers[4], read);
-    assert_eq!(workers[6].description, "Does what its fields say, in their order.");
-    assert_eq!(workers[6].context_type, "");
+    let named = |name| workers.iter().find(|worker| worker.name == name).unwrap();
+    assert_eq!(*named("Read"), read);
+    assert_eq!(named("Step").description, "Does what its fields say, in their order.");
+    assert_eq!(named("Step").context_type, "");
 }
 
 #[tokio::test]
