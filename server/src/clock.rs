@@ -2,9 +2,11 @@
 
 use std::{
     ops::{Add, Sub},
-    sync::LazyLock,
-    time::{Duration, Instant},
+    time::Duration,
 };
+
+use rustix::time::{ClockId, clock_gettime};
+use tokio::time::Instant;
 
 /// A span of time.
 pub(crate) type Nanos = u64;
@@ -17,8 +19,6 @@ pub(crate) fn nanos(duration: Duration) -> Nanos {
     duration.as_nanos().try_into().unwrap_or(Nanos::MAX)
 }
 
-static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
-
 /// A point on the monotonic clock. Its arithmetic saturates.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Moment(Nanos);
@@ -28,11 +28,13 @@ impl Moment {
 
     #[inline]
     pub(crate) fn now() -> Self {
-        Self(nanos(EPOCH.elapsed()))
+        let time = clock_gettime(ClockId::Monotonic);
+        Self(time.tv_sec as Nanos * SECOND + time.tv_nsec as Nanos)
     }
 
-    pub(crate) fn to_instant(self) -> tokio::time::Instant {
-        (*EPOCH + Duration::from_nanos(self.0)).into()
+    pub(crate) fn to_instant(self) -> Instant {
+        let left = self - Self::now();
+        Instant::now() + Duration::from_nanos(left)
     }
 }
 

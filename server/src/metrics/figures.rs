@@ -45,6 +45,8 @@ pub(crate) struct Count {
 #[repr(align(128))]
 pub(crate) struct Figures {
     accepted: AtomicU64,
+    /// Successful calls of one item, which are the many, and need only one counter.
+    ok_singles: AtomicU64,
     ok_calls: AtomicU64,
     ok_items: AtomicU64,
     failures: Mutex<BTreeMap<&'static str, Count>>,
@@ -79,7 +81,11 @@ impl Figures {
     /// Ended calls and their items, by `OK` or reason.
     pub(crate) fn outcomes(&self) -> BTreeMap<&'static str, Count> {
         let mut outcomes = self.failures.lock().clone();
-        let ok = Count { calls: self.ok_calls.load(Relaxed), items: self.ok_items.load(Relaxed) };
+        let singles = self.ok_singles.load(Relaxed);
+        let ok = Count {
+            calls: singles + self.ok_calls.load(Relaxed),
+            items: singles + self.ok_items.load(Relaxed),
+        };
         outcomes.insert(OK, ok);
         outcomes
     }
@@ -116,8 +122,12 @@ impl Tally<'_> {
         let figures = self.figures;
         match outcome {
             Ok(times) => {
-                figures.ok_calls.fetch_add(1, Relaxed);
-                figures.ok_items.fetch_add(self.items.into(), Relaxed);
+                if self.items == 1 {
+                    figures.ok_singles.fetch_add(1, Relaxed);
+                } else {
+                    figures.ok_calls.fetch_add(1, Relaxed);
+                    figures.ok_items.fetch_add(self.items.into(), Relaxed);
+                }
                 if let (Some([queued, ran]), Some(times)) = (&figures.times, times) {
                     queued.record(seconds(times.queued));
                     ran.record(seconds(times.ran));

@@ -22,7 +22,7 @@ use crate::{
 
 /// About what it takes to wake a sleeping thread and to be woken by it in turn. Less work than this
 /// is done sooner by a thread that is already awake.
-pub(super) const WAKE_TIME: Nanos = 100 * MICROSECOND;
+const WAKE_TIME: Nanos = 100 * MICROSECOND;
 
 /// Outcomes wait for the next job's only if it is expected to take no longer than this.
 const TINY_JOB: Nanos = 5 * MICROSECOND;
@@ -183,12 +183,17 @@ impl Crew {
         }
     }
 
+    pub(super) fn backlog_is_tiny(&self) -> bool {
+        self.order.backlog().is_some_and(|left| left < WAKE_TIME)
+    }
+
     /// Takes back the slice that `seat` has run.
     pub(super) fn finish(&mut self, seat: SeatId, progress: Progress, bell: Bell, now: Moment) {
         if self.bells.is_empty() {
             self.bells_since = now;
         }
         self.bells.extend(bell);
+        self.watch.progressed = true;
         let record = &mut self.seats[seat];
         let slice = record.slice.take().expect("a thread finishes the slice that it was given");
         let was_suspect = record.overdue.take().is_some();

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use super::{
     Pool, Shared,
-    crew::{Crew, Cursor, Effects, Role, Seat, SeatId, Urgency, WAKE_TIME},
+    crew::{Crew, Cursor, Effects, Role, Seat, SeatId, Urgency},
     order::SLICE,
     sync, threads,
 };
@@ -81,9 +81,7 @@ impl Crew {
     /// Whether the thread at `seat` should take more work, if there is any.
     pub(super) fn may_stay(&self, seat: SeatId, now: Moment) -> bool {
         self.seats[seat].visits.as_ref().is_none_or(|visits| {
-            !visits.is_relieved()
-                && self.order.backlog().is_some_and(|left| left < WAKE_TIME)
-                && now - visits.began < SLICE
+            !visits.is_relieved() && self.backlog_is_tiny() && now - visits.began < SLICE
         })
     }
 }

@@ -30,6 +30,8 @@ pub(super) struct Watch {
     dormant: Option<thread::Thread>,
     /// Something has happened since the last round.
     active: bool,
+    /// A slice has ended since the last round.
+    pub progressed: bool,
     last_round: Moment,
 }
 
@@ -70,6 +72,7 @@ impl Crew {
         self.watch.last_round = now;
         self.order.expire(now);
 
+        let mut stalled = !std::mem::take(&mut self.watch.progressed);
         let (mut new_suspects, mut lost) = (false, Vec::new());
         for (id, seat) in &mut self.seats {
             seat.relieve_if_overdue(now, effects);
@@ -78,6 +81,7 @@ impl Crew {
             };
             if slice.held_for(now) >= SLICE {
                 seat.cursor.time_is_up.store(true, Relaxed);
+                stalled = true;
             }
             let expired = now >= slice.task.terms.deadline;
             if !expired && slice.task.wants(seat.cursor.item.load(Relaxed)) {
@@ -100,7 +104,10 @@ impl Crew {
             self.suspects = Suspects::among(&self.seats);
         }
         self.ring_bells(effects);
-        self.rouse(Urgency::High, effects);
+        // While slices keep ending in time, the threads at work wake whatever help they need.
+        if stalled || !lost.is_empty() || !self.backlog_is_tiny() {
+            self.rouse(Urgency::High, effects);
+        }
     }
 
     fn write_off(&mut self, id: SeatId, now: Moment) {
