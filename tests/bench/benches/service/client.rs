@@ -67,10 +67,10 @@ impl Client {
         input: ProbeRequest,
         timeout: Option<Duration>,
     ) -> Result<(), Code> {
-        let value = input.value;
+        let expected = (input.value, input.payload.len());
         let body = frame(&ProbeJob { input: Some(input) });
         let reply: ProbeOutput = self.unary(&self.dispatch, body, timeout).await?;
-        assert_eq!(reply.output.map(|output| output.value), Some(value));
+        assert_eq!(reply.output.map(|output| (output.value, output.payload.len())), Some(expected));
         Ok(())
     }
 

@@ -100,17 +100,23 @@ async fn back_to_back(client: &Client, batch: &Batch, time: Duration) -> usize {
 }
 
 pub(crate) async fn round_trip(bench: &mut Bench) {
-    // The second is too long for an I/O thread to run, so it pays for the hand-off.
-    for (kind, micros) in [("empty", 0), ("150 µs", 150)] {
+    let payload = |bytes| ProbeRequest { payload: vec![7; bytes], ..spin(0) };
+    // 150 µs is too long for an I/O thread to run, so it pays for the hand-off.
+    for (kind, job) in [
+        ("empty", spin(0)),
+        ("150 µs", spin(150)),
+        ("64 KiB", payload(64 << 10)),
+        ("16 MiB", payload(16 << 20)),
+    ] {
         let [median] = bench
             .compare(async |_, server| {
                 let client = Client::connect(server).await;
-                closed_loop(&client, 1, WARM_UP, spin(micros)).await;
+                closed_loop(&client, 1, WARM_UP, job.clone()).await;
                 let (until, mut times) = (Instant::now() + ROUND, Vec::new());
                 while let start = Instant::now()
                     && start < until
                 {
-                    let job = ProbeRequest { value: times.len() as u64, ..spin(micros) };
+                    let job = ProbeRequest { value: times.len() as u64, ..job.clone() };
                     client.dispatch(job, None).await.unwrap();
                     times.push(start.elapsed().as_secs_f64() * 1e6);
                 }
