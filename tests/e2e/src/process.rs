@@ -42,6 +42,12 @@ impl Program {
         self
     }
 
+    /// Has the allocator return freed memory at once, so that resident memory is live memory.
+    pub fn purging(mut self) -> Self {
+        self.0.env("MIMALLOC_PURGE_DELAY", "0");
+        self
+    }
+
     /// Names a file of settings.
     pub fn config(mut self, path: impl AsRef<OsStr>) -> Self {
         self.0.arg("--config").arg(path);

@@ -64,6 +64,11 @@ impl Order {
             self.shares[index].last_seen = now;
             return index;
         }
+        if self.shares.len().is_multiple_of(64) {
+            // Most idle callers have gone for good, and only their estimates are worth keeping.
+            let idle = self.shares.iter_mut().filter(|(_, share)| share.is_idle());
+            idle.for_each(|(_, share)| share.free_queues());
+        }
         if self.shares.len() > MAX_IDLE_CALLERS && self.shares.len().is_multiple_of(1024) {
             self.forget_idle_callers();
         }

@@ -195,6 +195,7 @@ impl Share {
 
     pub(super) fn flow_for(&mut self, terms: &Terms) -> usize {
         self.find_flow(terms).unwrap_or_else(|| {
+            self.flows.reserve_exact(1);
             self.flows.push(Flow {
                 lane: terms.lane,
                 batches: matches!(terms.shape, Shape::Batch { .. }),
@@ -210,6 +211,11 @@ impl Share {
 
     pub(super) fn is_idle(&self) -> bool {
         self.items == 0 && self.flows.iter().all(|flow| flow.started == 0)
+    }
+
+    /// For an idle share, whose queues are empty but keep their capacity.
+    pub(super) fn free_queues(&mut self) {
+        self.flows.iter_mut().for_each(|flow| flow.queues = Default::default());
     }
 
     /// The class that is owed time.

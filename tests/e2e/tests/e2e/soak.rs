@@ -24,7 +24,7 @@ async fn under_mixed_load_each_job_has_one_right_outcome_and_memory_stays_flat()
     println!("SOAK_SECONDS={seconds} SOAK_SEED={seed}");
     let program = crate::server().set("CONTEXT_MEMORY", "4MiB").set("STUCK_GRACE", "5ms");
     let program = program.set("MAX_STUCK_THREADS", 64).set("MAX_QUEUED", 128);
-    let server = program.set("MAX_CONNECTION_AGE", "300d").start().await;
+    let server = program.set("MAX_CONNECTION_AGE", "300d").purging().start().await;
 
     let (mut seeds, mut memory, mut saw_stuck) = (Rng::with_seed(seed), Vec::new(), false);
     for _ in 0..ROUNDS {
