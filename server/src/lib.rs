@@ -36,7 +36,10 @@ mod workers;
 
 #[cfg(feature = "game")]
 pub use actorpool_game as game;
-pub use actorpool_worker::{Context, Error, Job, Registry, Scratch, Worker, include_protos, proto};
+pub use actorpool_worker::{
+    Actor, ActorRef, Context, Error, ErrorKind, Job, Registry, Reply, RequestId, Scope, Scratch,
+    Shared, Worker, include_protos, proto,
+};
 
 pub use self::{
     program::run,

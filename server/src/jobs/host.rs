@@ -33,7 +33,7 @@ impl<'a> TurnHost<'a> {
         }
         result.map_err(|error| match error.kind() {
             ErrorKind::BadInput => Failure::bad_input(error),
-            ErrorKind::Failed | ErrorKind::Stopped => Failure::worker_failed(error),
+            _ => Failure::worker_failed(error),
         })
     }
 

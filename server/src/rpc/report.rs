@@ -36,7 +36,10 @@ pub(super) fn workers(replica: &Replica) -> ListWorkersResponse {
             state_cause: cause,
         }
     };
-    ListWorkersResponse { workers: replica.catalog.workers.iter().map(|it| describe(it)).collect() }
+    ListWorkersResponse {
+        actor_kinds: vec![],
+        workers: replica.catalog.workers.iter().map(|it| describe(it)).collect(),
+    }
 }
 
 pub(super) fn status(replica: &Replica) -> GetStatusResponse {
@@ -74,6 +77,7 @@ pub(super) fn status(replica: &Replica) -> GetStatusResponse {
         workers: replica.catalog.workers.iter().map(|worker| figures(worker, &pool)).collect(),
         busiest_callers: callers.collect(),
         oldest_jobs: jobs.collect(),
+        actors: None,
     }
 }
 

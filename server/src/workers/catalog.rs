@@ -44,7 +44,7 @@ impl Catalog {
         settings: &Settings,
         meter: &Meter,
     ) -> Result<(Self, Vec<StartHook>), StartError> {
-        let (mut registrations, descriptor_sets) = registry.into_parts();
+        let (mut registrations, _kinds, descriptor_sets) = registry.into_parts();
         registrations.sort_by_key(|registration| registration.name.to_ascii_lowercase());
         check_names(&registrations, settings)?;
 

@@ -1,8 +1,8 @@
-//! The API for writing actorpool workers. It needs neither tokio nor tonic.
+//! The API for writing actorpool workers and actors. It needs neither tokio nor tonic.
 //!
 //! A [`Worker`] is a pure function from one protobuf message to another. It may read a shared
-//! [`Context`] and reuse a [`Scratch`]. A [`Registry`] gives workers their names, and
-//! `actorpool::run` serves one.
+//! [`Context`] and reuse a [`Scratch`]. An [`Actor`] keeps state between calls. A [`Registry`]
+//! gives both their names, and `actorpool::run` serves one.
 //!
 //! ```
 //! use actorpool_worker::{Error, Job, Registry};
@@ -19,18 +19,22 @@
 //! # Ok::<(), Error>(())
 //! ```
 
+mod actor;
 #[cfg(feature = "build")]
 pub mod build;
 pub mod erased;
 mod error;
 mod job;
 mod registry;
+mod scope;
 mod worker;
 
+pub use actor::Actor;
 pub use actorpool_proto as proto;
 pub use error::{Error, ErrorKind};
 pub use job::{Host, Job};
 pub use registry::Registry;
+pub use scope::{ActorRef, Reply, RequestId, Scope, Shared};
 pub use worker::{Context, MaybeContext, Payload, Scratch, Worker};
 pub use {prost, prost_types};
 

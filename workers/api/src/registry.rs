@@ -1,12 +1,16 @@
 use std::marker::PhantomData;
 
-use crate::{Error, Job, Payload, Worker, erased::Registration};
+use crate::{
+    Actor, Error, Job, Payload, Worker,
+    erased::{KindRegistration, Registration},
+};
 
-/// The workers of one server, by name. The server checks it when it starts.
+/// The workers and the kinds of actor of one server, by name. The server checks it when it starts.
 #[derive(Default)]
 #[must_use]
 pub struct Registry {
     workers: Vec<Registration>,
+    kinds: Vec<KindRegistration>,
     descriptors: Vec<&'static [u8]>,
 }
 
@@ -39,14 +43,20 @@ impl Registry {
         self.worker(name, Function(function, PhantomData))
     }
 
+    /// Adds a kind of actor. Its name follows the rule for workers, and no worker may have it.
+    pub fn actor<A: Actor>(mut self, kind: impl Into<String>) -> Self {
+        self.kinds.push(KindRegistration::new::<A>(kind.into()));
+        self
+    }
+
     /// The names of the workers so far.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.workers.iter().map(|worker| worker.name.as_str())
     }
 
-    /// The workers and the descriptor sets, for a server to take over.
-    pub fn into_parts(self) -> (Vec<Registration>, Vec<&'static [u8]>) {
-        (self.workers, self.descriptors)
+    /// The workers, the kinds and the descriptor sets, for a server to take over.
+    pub fn into_parts(self) -> (Vec<Registration>, Vec<KindRegistration>, Vec<&'static [u8]>) {
+        (self.workers, self.kinds, self.descriptors)
     }
 }
 

@@ -13,7 +13,7 @@ mod terrain;
 
 #[test]
 fn the_registry_names_the_workers_and_their_contexts() {
-    let (workers, _) = actorpool_game::registry().into_parts();
+    let (workers, ..) = actorpool_game::registry().into_parts();
     let names: Vec<_> = (workers.iter())
         .map(|worker| (worker.name.as_str(), worker.context.as_ref().map(|context| context.name)))
         .collect();

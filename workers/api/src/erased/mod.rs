@@ -1,5 +1,7 @@
-//! Workers and contexts as a server sees them: bytes in, bytes out. Authors of workers need
+//! Workers, actors and contexts as a server sees them: bytes in, bytes out. Their authors need
 //! nothing from here.
+
+mod actor;
 
 use std::{
     any::{Any, TypeId},
@@ -8,6 +10,7 @@ use std::{
 
 use prost::{Message, Name};
 
+pub use self::actor::*;
 use crate::{Context, Error, Job, MaybeContext, Payload, Scratch, Worker};
 
 /// A prepared context of any type.
@@ -147,7 +150,7 @@ impl ContextType {
 
 /// In place, because moving a message out of a `Result` costs more than decoding a small one.
 #[inline]
-fn decode<M: Payload>(field: &str, bytes: &[u8], message: &mut M) -> Result<(), Error> {
+pub(crate) fn decode<M: Payload>(field: &str, bytes: &[u8], message: &mut M) -> Result<(), Error> {
     message.merge(bytes).map_err(|error| {
         Error::bad_input(format_args!("{field} is not a valid {}: {error}", M::full_name()))
     })
