@@ -2,6 +2,7 @@
 
 use std::{any::Any, fmt::Display, time::Duration};
 
+use actorpool_worker::{Error, ErrorKind};
 use bytesize::ByteSize;
 use tonic::Code;
 
@@ -15,6 +16,12 @@ const MAX_MESSAGE_BYTES: usize = 1024;
 pub(crate) enum Failure {
     #[error("no worker is named \"{name}\"; the registered ones are: {registered}")]
     UnknownWorker { name: String, registered: String },
+    #[error("no kind of actor is named \"{name}\"; the registered ones are: {registered}")]
+    UnknownKind { name: String, registered: String },
+    #[error("{0}")]
+    ActorNotFound(String),
+    #[error("an actor named \"{0}\" exists already; stop it first, or choose another name")]
+    ActorExists(String),
     #[error("{0}")]
     BadInput(String),
     #[error(
@@ -37,7 +44,7 @@ pub(crate) enum Failure {
     WorkerUnavailable(String),
     #[error("the deadline passed {0}")]
     DeadlinePassed(Stage),
-    #[error("{0}; try later or on another replica")]
+    #[error("{0}; {remedy}", remedy = .0.remedy())]
     Overloaded(Overload),
     #[error("a later job with the same key replaced this one")]
     Superseded,
@@ -63,6 +70,16 @@ pub(crate) enum Stage {
     Running,
     #[error("while the stream was open")]
     Streaming,
+    #[error("while the actor was being built, so it is not spawned")]
+    Building,
+    #[error("while the message was in the mailbox, so it is not handled")]
+    Mailbox,
+    #[error("while the actor was handling the message, which runs to its end")]
+    Handling,
+    #[error("before the other actor replied")]
+    Requesting,
+    #[error("while the actor of this name was stopping, which it goes on to do")]
+    Stopping,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -73,12 +90,41 @@ pub(crate) enum Overload {
         Duration::from_nanos(*has)
     )]
     Backlog { needs: Nanos, has: Nanos },
+    #[error(
+        "the messages before this one would make it late: they need about {:.1?}, and it has {:.1?}",
+        Duration::from_nanos(*needs),
+        Duration::from_nanos(*has)
+    )]
+    MailboxBacklog { needs: Nanos, has: Nanos },
     #[error("the queue is full (ACTORPOOL_MAX_QUEUED) and this caller holds the most of it")]
     Queue,
     #[error("calls in flight hold all the memory that they may (ACTORPOOL_CALL_MEMORY)")]
     CallMemory,
     #[error("contexts in use fill the context store (ACTORPOOL_CONTEXT_MEMORY)")]
     ContextMemory,
+    #[error("the actor's mailbox is full (ACTORPOOL_MAX_MAILBOX_SIZE)")]
+    Mailbox,
+    #[error(
+        "actors and their mailboxes hold all the memory that they may (ACTORPOOL_ACTOR_MEMORY)"
+    )]
+    ActorMemory,
+    #[error("there are {0} actors already (ACTORPOOL_MAX_ACTORS)")]
+    Actors(usize),
+    #[error("{0} streams of dead letters are open already")]
+    Listeners(usize),
+}
+
+impl Overload {
+    fn remedy(&self) -> &'static str {
+        match self {
+            // No other replica has the actor.
+            Self::Mailbox
+            | Self::MailboxBacklog { .. }
+            | Self::ActorMemory
+            | Self::Listeners(_) => "try later",
+            _ => "try later or on another replica",
+        }
+    }
 }
 
 /// A limit that no retry gets past.
@@ -96,6 +142,12 @@ pub(crate) enum Limit {
     ContextMemory(usize),
     #[error("{0:?}")]
     PrepareTimeout(Duration),
+    #[error("{}", ByteSize(*.0 as u64))]
+    MailboxSize(usize),
+    #[error("{}", ByteSize(*.0 as u64))]
+    ActorMemory(usize),
+    #[error("{0:?}")]
+    TurnTimeout(Duration),
 }
 
 impl Limit {
@@ -106,6 +158,9 @@ impl Limit {
             Self::CallMemory(_) => "CALL_MEMORY",
             Self::ContextMemory(_) => "CONTEXT_MEMORY",
             Self::PrepareTimeout(_) => "PREPARE_TIMEOUT",
+            Self::MailboxSize(_) => "MAX_MAILBOX_SIZE",
+            Self::ActorMemory(_) => "ACTOR_MEMORY",
+            Self::TurnTimeout(_) => "TURN_TIMEOUT",
         }
     }
 }
@@ -122,6 +177,9 @@ impl Failure {
     pub(crate) fn reason(&self) -> Reason {
         let (name, code) = match self {
             Self::UnknownWorker { .. } => ("UNKNOWN_WORKER", Code::NotFound),
+            Self::UnknownKind { .. } => ("UNKNOWN_KIND", Code::NotFound),
+            Self::ActorNotFound(_) => ("ACTOR_NOT_FOUND", Code::NotFound),
+            Self::ActorExists(_) => ("ACTOR_EXISTS", Code::AlreadyExists),
             Self::BadInput(_) => ("BAD_INPUT", Code::InvalidArgument),
             Self::InputStuck => ("INPUT_STUCK", Code::InvalidArgument),
             Self::ContextNotFound(_) => ("CONTEXT_NOT_FOUND", Code::FailedPrecondition),
@@ -147,7 +205,9 @@ impl Failure {
     /// How long an overloaded caller should stay away. Clients add no jitter, so we do.
     pub(crate) fn retry_after_millis(&self) -> Option<u32> {
         let wait = match self {
-            Self::Overloaded(Overload::Backlog { needs, has }) => needs.saturating_sub(*has),
+            Self::Overloaded(
+                Overload::Backlog { needs, has } | Overload::MailboxBacklog { needs, has },
+            ) => needs.saturating_sub(*has),
             Self::Overloaded(_) => 50 * MILLISECOND,
             Self::Item { cause, .. } => return cause.retry_after_millis(),
             _ => return None,
@@ -162,6 +222,14 @@ impl Failure {
 
     pub(crate) fn worker_failed(message: impl Display) -> Self {
         Self::WorkerFailed(printable(message, MAX_MESSAGE_BYTES))
+    }
+
+    /// An error that a worker's or an actor's code returned.
+    pub(crate) fn of_worker(error: Error) -> Self {
+        match error.kind() {
+            ErrorKind::BadInput => Self::bad_input(error),
+            _ => Self::worker_failed(error),
+        }
     }
 
     pub(crate) fn from_panic(payload: &(dyn Any + Send)) -> Self {

@@ -17,6 +17,7 @@
 #[cfg(panic = "abort")]
 compile_error!("actorpool contains a worker's panic by unwinding, so it needs panic = \"unwind\"");
 
+mod actors;
 mod clock;
 mod contexts;
 mod failure;

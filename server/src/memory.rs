@@ -1,4 +1,4 @@
-//! The memory that calls in flight hold. A [`Charge`] lives in whatever holds the bytes, so every
+//! The memory that calls in flight, or actors, hold. A [`Charge`] lives in whatever holds the bytes, so every
 //! way out of a call gives them back.
 
 use std::sync::{
@@ -11,11 +11,28 @@ use crate::failure::{Failure, Limit, Overload};
 pub(crate) struct Budget {
     limit: usize,
     used: AtomicUsize,
+    /// How its refusals read.
+    full: Overload,
+    exceeded: fn(usize) -> Failure,
 }
 
 impl Budget {
-    pub(crate) fn new(limit: usize) -> Arc<Self> {
-        Arc::new(Self { limit, used: AtomicUsize::new(0) })
+    pub(crate) fn for_calls(limit: usize) -> Arc<Self> {
+        Self::new(limit, Overload::CallMemory, |limit| Failure::TooLarge {
+            what: "the memory that this call needs",
+            limit: Limit::CallMemory(limit),
+        })
+    }
+
+    pub(crate) fn for_actors(limit: usize) -> Arc<Self> {
+        Self::new(limit, Overload::ActorMemory, |limit| Failure::TooLarge {
+            what: "the memory that this actor needs",
+            limit: Limit::ActorMemory(limit),
+        })
+    }
+
+    fn new(limit: usize, full: Overload, exceeded: fn(usize) -> Failure) -> Arc<Self> {
+        Arc::new(Self { limit, used: AtomicUsize::new(0), full, exceeded })
     }
 
     pub(crate) fn limit(&self) -> usize {
@@ -27,7 +44,7 @@ impl Budget {
     }
 }
 
-/// One connection's part of a budget.
+/// One connection's part of a budget, or one mailbox's.
 pub(crate) struct Account {
     budget: Arc<Budget>,
     held: AtomicUsize,
@@ -36,6 +53,10 @@ pub(crate) struct Account {
 impl Account {
     pub(crate) fn new(budget: &Arc<Budget>) -> Arc<Self> {
         Arc::new(Self { budget: budget.clone(), held: AtomicUsize::new(0) })
+    }
+
+    pub(crate) fn held(&self) -> usize {
+        self.held.load(Relaxed)
     }
 }
 
@@ -75,13 +96,12 @@ impl Charge {
     fn take(&self, bytes: usize, times_free: usize) -> Result<(), Failure> {
         let Account { budget, held } = &*self.account;
         if self.bytes().saturating_add(bytes) > budget.limit {
-            let limit = Limit::CallMemory(budget.limit);
-            return Err(Failure::TooLarge { what: "the memory that this call needs", limit });
+            return Err((budget.exceeded)(budget.limit));
         }
         let needs_free = bytes.max(held.load(Relaxed).saturating_sub(self.bytes()) / times_free);
         let fits = |used| (used + needs_free <= budget.limit).then_some(used + bytes);
         if budget.used.fetch_update(Relaxed, Relaxed, fits).is_err() {
-            return Err(Failure::Overloaded(Overload::CallMemory));
+            return Err(Failure::Overloaded(budget.full));
         }
         held.fetch_add(bytes, Relaxed);
         self.bytes.fetch_add(bytes, Relaxed);
@@ -93,6 +113,15 @@ impl Charge {
         self.account.budget.used.fetch_add(bytes, Relaxed);
         self.account.held.fetch_add(bytes, Relaxed);
         self.bytes.fetch_add(bytes, Relaxed);
+    }
+
+    /// Grows or shrinks it to `bytes`.
+    pub(crate) fn resize(&self, bytes: usize) -> Result<(), Failure> {
+        if bytes > self.bytes() {
+            return self.grow(bytes - self.bytes());
+        }
+        drop(self.split_off(self.bytes() - bytes));
+        Ok(())
     }
 
     pub(crate) fn clear(&self) {
@@ -132,7 +161,7 @@ mod tests {
 
     #[test]
     fn a_greedy_connection_leaves_room_for_another() {
-        let budget = Budget::new(1000);
+        let budget = Budget::for_calls(1000);
         let (greedy, other) = (Account::new(&budget), Account::new(&budget));
         let held: Vec<_> = std::iter::from_fn(|| charged(&greedy, 10).ok()).collect();
         assert_eq!(budget.used(), 510);
@@ -143,7 +172,7 @@ mod tests {
 
     #[test]
     fn admitted_work_goes_on_when_new_work_is_refused() {
-        let account = Account::new(&Budget::new(1000));
+        let account = Account::new(&Budget::for_calls(1000));
         let _backlog = charged(&account, 600).unwrap();
         let job = Charge::empty(&account);
         assert!(job.admit(10).is_err() && job.grow(10).is_ok());
@@ -151,7 +180,7 @@ mod tests {
 
     #[test]
     fn one_call_may_use_the_whole_budget_and_no_more() {
-        let charge = charged(&Account::new(&Budget::new(1000)), 900).unwrap();
+        let charge = charged(&Account::new(&Budget::for_calls(1000)), 900).unwrap();
         assert_eq!(charge.grow(100), Ok(()));
         assert_eq!(charge.grow(1).unwrap_err().reason().name, "TOO_LARGE");
     }

@@ -11,6 +11,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
     Settings, StartError,
+    actors::Actors,
     clock::{Nanos, nanos},
     contexts::Store,
     failure::Failure,
@@ -26,7 +27,8 @@ const DISCOVERY_MEMORY_BYTES: usize = 32 << 20;
 pub(crate) struct Replica {
     pub settings: Settings,
     pub catalog: Catalog,
-    pub pool: Pool,
+    pub pool: Arc<Pool>,
+    pub actors: Arc<Actors>,
     pub contexts: Arc<Store>,
     pub call_memory: Arc<Budget>,
     pub discovery_memory: Arc<Budget>,
@@ -50,9 +52,14 @@ impl Replica {
                 max_cores: lane.max_cores,
                 max_stuck: settings.max_stuck_threads.unwrap_or((2 * cores).max(4)),
                 essential: false,
+                max_run: Nanos::MAX,
             })
             .collect();
         lanes[catalog.start_lane()].essential = true;
+        for kind in &catalog.kinds {
+            lanes[kind.lane].essential = true;
+            lanes[kind.lane].max_run = nanos(settings.turn_timeout);
+        }
         let pool = Pool::start(pool::Config {
             cores,
             lanes,
@@ -61,12 +68,14 @@ impl Replica {
             stuck_grace: nanos(settings.stuck_grace),
             stack_size: settings.stack_size,
         })?;
+        let (pool, contexts) = (Arc::new(pool), Arc::new(Store::new(&settings, meter)));
         let replica = Self {
+            actors: Actors::new(&catalog.kinds, &settings, &pool, &contexts),
             catalog,
             pool,
-            contexts: Arc::new(Store::new(&settings, meter)),
-            call_memory: Budget::new(settings.call_memory),
-            discovery_memory: Budget::new(DISCOVERY_MEMORY_BYTES),
+            contexts,
+            call_memory: Budget::for_calls(settings.call_memory),
+            discovery_memory: Budget::for_calls(DISCOVERY_MEMORY_BYTES),
             unrouted: Figures::default(),
             life: Life::default(),
             stuck_liveness: nanos(crate::net::jittered(settings.stuck_liveness)),
@@ -101,7 +110,7 @@ pub(crate) enum Phase {
     Starting,
     /// Serves, and is ready.
     Serving,
-    /// Serves, but is not ready, so that traffic moves away.
+    /// Serves, but is not ready and spawns no actors, so that traffic moves away.
     Leaving,
     /// Refuses new calls and finishes the accepted ones.
     Draining,

@@ -78,6 +78,9 @@ impl Server {
         };
         runtime.spawn(net::admin::serve(admin, replica.clone(), metrics));
 
+        let actors = replica.actors.clone();
+        runtime.spawn(async move { actors.alarms.ring().await });
+
         let stop = CancellationToken::new();
         let life = live(replica, hooks, health, io, listener, stop.clone());
         let builder = std::thread::Builder::new().name("control".into());
@@ -111,7 +114,7 @@ async fn live(
     listener: TcpListener,
     stop: CancellationToken,
 ) {
-    let Replica { life, settings, pool, .. } = &*replica;
+    let Replica { life, settings, pool, actors, .. } = &*replica;
     health.set(false).await;
     let serve = async {
         if stop.run_until_cancelled(start_workers(&replica, hooks)).await == Some(true) {
@@ -120,8 +123,10 @@ async fn live(
         }
         stop.cancelled().await;
         life.enter(Phase::Leaving);
+        actors.directory.refuse_callers();
         health.set(false).await;
-        tokio::time::sleep(settings.drain_delay).await;
+        let actors_served = timeout(settings.actor_drain_time, actors.directory.until_empty());
+        let _ = tokio::join!(tokio::time::sleep(settings.drain_delay), actors_served);
     };
     tokio::select! {
         () = serve => {}
@@ -129,9 +134,16 @@ async fn live(
     }
 
     life.enter(Phase::Draining);
-    if timeout(settings.drain_timeout, life.calls.wait()).await.is_err() {
-        tracing::warn!("failing the calls that outlasted ACTORPOOL_DRAIN_TIMEOUT");
+    actors.stop_all();
+    let drained = async {
+        actors.directory.until_empty().await;
+        actors.dead_letters.close();
+        life.calls.wait().await;
+    };
+    if timeout(settings.drain_timeout, drained).await.is_err() {
+        tracing::warn!("failing the calls and actors that outlasted ACTORPOOL_DRAIN_TIMEOUT");
     }
+    actors.close();
     pool.close();
     health.end_watches().await;
     let _ = timeout(FAREWELL, life.connections.wait()).await;

@@ -10,17 +10,29 @@ pub(crate) struct ContextId(u128);
 
 impl ContextId {
     pub(super) async fn of(kind: &str, base: Option<Self>, source: &[u8]) -> Self {
-        let key = match base {
-            None => blake3::hash(kind.as_bytes()).into(),
-            Some(base) => blake3::derive_key("actorpool context patch", &base.0.to_be_bytes()),
-        };
-        let mut hasher = blake3::Hasher::new_keyed(&key);
+        let mut hasher = Self::hasher(kind, base);
         for (index, step) in source.chunks(HASH_STEP_BYTES).enumerate() {
             if index > 0 {
                 tokio::task::yield_now().await;
             }
             hasher.update(step);
         }
+        Self::finish(&hasher)
+    }
+
+    /// For a pool thread, which has no calls to make way for.
+    pub(super) fn in_one_step(kind: &str, base: Option<Self>, source: &[u8]) -> Self {
+        Self::finish(Self::hasher(kind, base).update(source))
+    }
+
+    fn hasher(kind: &str, base: Option<Self>) -> blake3::Hasher {
+        blake3::Hasher::new_keyed(&match base {
+            None => blake3::hash(kind.as_bytes()).into(),
+            Some(base) => blake3::derive_key("actorpool context patch", &base.0.to_be_bytes()),
+        })
+    }
+
+    fn finish(hasher: &blake3::Hasher) -> Self {
         let mut start = [0; 16];
         hasher.finalize_xof().fill(&mut start);
         Self(u128::from_be_bytes(start))

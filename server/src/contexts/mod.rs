@@ -6,12 +6,17 @@ mod store;
 
 use std::sync::Arc;
 
-use actorpool_worker::erased::{AnyContext, ContextType};
+use actorpool_worker::erased::{AnyContext, AnyShared, ContextType};
 use tokio::sync::SetOnce;
 
 use self::store::Room;
 pub(crate) use self::{id::ContextId, prepare::Recipe, store::Store};
-use crate::{failure::Failure, pool::LaneId, workers::Scale};
+use crate::{
+    clock::Moment,
+    failure::{Failure, Stage},
+    pool::LaneId,
+    workers::Scale,
+};
 
 /// A type of context, which several workers may take.
 pub(crate) struct Kind {
@@ -31,7 +36,23 @@ pub(crate) struct Stored {
     room: Room,
 }
 
+impl AnyShared for Stored {
+    fn id(&self) -> String {
+        self.id.to_string()
+    }
+
+    fn value(&self) -> &AnyContext {
+        Self::value(self)
+    }
+}
+
 impl Stored {
+    pub(crate) async fn ready(&self, deadline: Moment) -> Result<(), Failure> {
+        match tokio::time::timeout_at(deadline.to_instant(), self.prepared.wait()).await {
+            Ok(prepared) => prepared.as_ref().map(drop).map_err(Clone::clone),
+            Err(_) => Err(Failure::DeadlinePassed(Stage::Preparing)),
+        }
+    }
     /// # Panics
     /// Unless it is ready. A job is bound to a context only after that.
     #[inline]

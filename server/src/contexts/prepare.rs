@@ -7,7 +7,7 @@ use bytes::Bytes;
 
 use super::{ContextId, Kind, Store, Stored};
 use crate::{
-    clock::{Moment, nanos},
+    clock::{Moment, Nanos, nanos},
     failure::{Failure, Limit},
     jobs::{TurnHost, catch_panic},
     memory::Charge,
@@ -47,10 +47,35 @@ impl Store {
                 bytes: recipe.bytes.len(),
             };
             let preparation = Preparation { store: self.clone(), stored: stored.clone(), recipe };
-            pool.submit([Task::new(terms, preparation) as Arc<Task>], now);
-            pool.rouse();
+            pool.submit_and_rouse(Task::new(terms, preparation), now);
         }
         stored
+    }
+
+    /// Finds or prepares a context during an actor's turn. A turn cannot wait, so if the same
+    /// context is in preparation elsewhere, both prepare it and the first result stands.
+    pub(crate) fn share_within(
+        self: &Arc<Self>,
+        turn: &Turn,
+        kind: &Arc<Kind>,
+        recipe: Recipe,
+    ) -> Result<Arc<Stored>, Failure> {
+        let base = recipe.base.as_ref().map(|base| base.id);
+        let id = ContextId::in_one_step(kind.code.name, base, &recipe.bytes);
+        let (stored, is_new) = self.find_or_add(id, kind, base);
+        if !stored.prepared.initialized() {
+            let preparation = Preparation { store: self.clone(), stored: stored.clone(), recipe };
+            let began = Moment::now();
+            match preparation.prepare(turn) {
+                Ok(prepared) => preparation.publish(prepared, Moment::now() - began),
+                Err(failure) if is_new => _ = preparation.fail(failure),
+                Err(failure) => return Err(failure),
+            }
+        }
+        match stored.prepared.get() {
+            Some(Err(failure)) => Err(failure.clone()),
+            _ => Ok(stored),
+        }
     }
 }
 
@@ -80,15 +105,19 @@ impl Preparation {
         store.resize(stored, prepared.size)?;
         Ok(prepared)
     }
+
+    fn publish(&self, Prepared { value, size }: Prepared, time: Nanos) {
+        self.store.figures.record(self.stored.kind.code.name, time, size);
+        let _ = self.stored.prepared.set(Ok(value));
+    }
 }
 
 impl Work for Preparation {
     fn run(&self, turn: &Turn) -> Bell {
         let (_, may_run) = turn.next_item()?;
         match may_run.map_err(Failure::from).and_then(|()| self.prepare(turn)) {
-            Ok(Prepared { value, size }) => {
-                self.store.figures.record(self.stored.kind.code.name, turn.run_time(), size);
-                let _ = self.stored.prepared.set(Ok(value));
+            Ok(prepared) => {
+                self.publish(prepared, turn.run_time());
                 None
             }
             Err(failure) => self.fail(failure),

@@ -104,8 +104,33 @@ impl Store {
         }
     }
 
-    /// The context that a call names.
-    pub(crate) fn find(&self, id: &[u8], now: Moment) -> Result<Arc<Stored>, Failure> {
+    /// The context that a call names for `user`, a worker or a kind of actor that takes a `kind`.
+    #[inline]
+    pub(crate) fn find_of(
+        &self,
+        kind: &Arc<Kind>,
+        user: &str,
+        id: &[u8],
+        now: Moment,
+    ) -> Result<Arc<Stored>, Failure> {
+        if id.is_empty() {
+            return Err(Failure::BadInput(format!(
+                "{user} needs a context: give the `context_id` of a shared {}, or one inline as \
+                 `context`",
+                kind.code.source_type
+            )));
+        }
+        let stored = self.find(id, now)?;
+        if !Arc::ptr_eq(&stored.kind, kind) {
+            return Err(Failure::BadInput(format!(
+                "context_id names a context of type {}, but {user} takes one of type {}",
+                stored.kind.code.name, kind.code.name
+            )));
+        }
+        Ok(stored)
+    }
+
+    fn find(&self, id: &[u8], now: Moment) -> Result<Arc<Stored>, Failure> {
         let parsed = ContextId::parse(id);
         let mut state = self.state.lock();
         let Some(entry) = parsed.and_then(|id| state.entries.get_mut(&id)) else {

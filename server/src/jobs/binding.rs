@@ -29,21 +29,7 @@ impl Binding {
         if context_id.is_empty() && worker.context.is_none() {
             return Ok(Self { worker: worker.clone(), context: None });
         }
-        let kind = worker.context_kind()?;
-        let (name, needed) = (&worker.name, &kind.code.source_type);
-        if context_id.is_empty() {
-            return Err(Failure::BadInput(format!(
-                "worker {name} needs a context: give the `context_id` of a shared {needed}, \
-                 or one inline as `context`"
-            )));
-        }
-        let stored = store.find(context_id, now)?;
-        if !Arc::ptr_eq(&stored.kind, kind) {
-            return Err(Failure::BadInput(format!(
-                "context_id names a context of type {}, but worker {name} takes one of type {}",
-                stored.kind.code.name, kind.code.name
-            )));
-        }
+        let stored = store.find_of(worker.context_kind()?, &worker.name, context_id, now)?;
         Ok(Self { worker: worker.clone(), context: Some(stored) })
     }
 
@@ -59,16 +45,15 @@ impl Binding {
     }
 
     pub(crate) async fn ready(&self, deadline: Moment) -> Result<(), Failure> {
-        let deadline = deadline.to_instant();
-        let started = tokio::time::timeout_at(deadline, self.worker.started.wait()).await;
+        let started =
+            tokio::time::timeout_at(deadline.to_instant(), self.worker.started.wait()).await;
         started
             .map_err(|_| Failure::DeadlinePassed(Stage::Starting))?
             .as_ref()
             .map_err(Clone::clone)?;
-        if let Some(stored) = &self.context {
-            let prepared = tokio::time::timeout_at(deadline, stored.prepared.wait()).await;
-            prepared.map_err(|_| Failure::DeadlinePassed(Stage::Preparing))?;
+        match &self.context {
+            Some(stored) => stored.ready(deadline).await,
+            None => Ok(()),
         }
-        self.is_ready().map(drop)
     }
 }

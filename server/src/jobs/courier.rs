@@ -69,6 +69,11 @@ impl<T> Inbox<T> {
         Self { state: Mutex::new((content, None)), courier: courier.clone() }
     }
 
+    /// Applies a change that the reader need not hear of.
+    pub(crate) fn with<R>(&self, change: impl FnOnce(&mut T) -> R) -> R {
+        change(&mut self.state.lock().0)
+    }
+
     /// Applies `change`, which says whether there is now something to collect.
     pub(crate) fn post(&self, change: impl FnOnce(&mut T) -> bool) -> Bell {
         let mut state = self.state.lock();

@@ -5,7 +5,7 @@ use std::{
     panic::{AssertUnwindSafe, catch_unwind},
 };
 
-use actorpool_worker::{Error, ErrorKind, Host};
+use actorpool_worker::{Error, Host};
 
 use crate::{failure::Failure, pool::Turn};
 
@@ -31,10 +31,7 @@ impl<'a> TurnHost<'a> {
         if let Some(failure) = self.stop.take() {
             return Err(*failure);
         }
-        result.map_err(|error| match error.kind() {
-            ErrorKind::BadInput => Failure::bad_input(error),
-            _ => Failure::worker_failed(error),
-        })
+        result.map_err(Failure::of_worker)
     }
 
     fn stop(&self, failure: Failure) -> Error {
@@ -58,9 +55,9 @@ thread_local!(static IN_WORKER_CODE: Cell<bool> = const { Cell::new(false) });
 /// Runs a worker's code. What it was changing when it panicked is dropped, never used again.
 #[inline]
 pub(crate) fn catch_panic<T>(code: impl FnOnce() -> T) -> Result<T, Failure> {
-    IN_WORKER_CODE.set(true);
+    let was_in_worker_code = IN_WORKER_CODE.replace(true);
     let result = catch_unwind(AssertUnwindSafe(code));
-    IN_WORKER_CODE.set(false);
+    IN_WORKER_CODE.set(was_in_worker_code);
     result.map_err(|payload| Failure::from_panic(&*payload))
 }
 

@@ -13,6 +13,6 @@ pub(crate) use self::{
     binding::Binding,
     courier::{Courier, Inbox},
     host::{TurnHost, catch_panic, in_worker_code},
-    runner::Times,
+    runner::{OUTPUT_KEY, Times},
     single::{Origin, Outcome, Output, ReplyTo, Single},
 };

@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// The key of field 1 with a length: `output` of a Dispatch reply, `results` of a ForkJoin reply.
-pub(super) const OUTPUT_KEY: u8 = 1 << 3 | 2;
+pub(crate) const OUTPUT_KEY: u8 = 1 << 3 | 2;
 
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Times {

@@ -49,6 +49,15 @@ pub(crate) fn observe(meter: &Meter, replica: &Arc<Replica>, io_threads: Vec<Run
         observer.observe(replica.contexts.status().evictions as f64, &[]);
     });
 
+    on.counter("dead_letters", "", "Tells that failed", |replica, observer| {
+        observer.observe(replica.actors.dead_letters.count() as f64, &[]);
+    });
+    on.counter("actor.terminations", "", "Actors that have ended", |replica, observer| {
+        for (reason, count) in replica.actors.directory.terminations() {
+            observer.observe(count as f64, &[KeyValue::new("reason", reason)]);
+        }
+    });
+
     let pool =
         |read: fn(&Snapshot) -> usize| move |replica: &Replica| read(&replica.pool.snapshot());
     on.gauge("parallelism", "", "The cores that jobs may use", |it| {
@@ -62,6 +71,9 @@ pub(crate) fn observe(meter: &Meter, replica: &Arc<Replica>, io_threads: Vec<Run
     on.gauge("ready", "", "1 while the server asks for traffic", |it| it.is_ready().into());
     on.gauge("call.memory", "By", "Held by calls in flight", |it| it.call_memory.used());
     on.gauge("call.budget", "By", "The most that calls may hold", |it| it.call_memory.limit());
+    on.gauge("actors", "", "Live actors", |it| it.actors.directory.len());
+    on.gauge("actor.memory", "By", "Held by actors and mailboxes", |it| it.actors.memory.used());
+    on.gauge("actor.budget", "By", "The most that actors may hold", |it| it.actors.memory.limit());
     on.gauge("contexts", "", "Contexts that are ready", |it| it.contexts.status().count as usize);
     on.gauge("context.memory", "By", "Held by contexts", |it| it.contexts.status().bytes as usize);
     on.gauge("context.budget", "By", "The most that contexts may hold", |it| {
@@ -71,7 +83,8 @@ pub(crate) fn observe(meter: &Meter, replica: &Arc<Replica>, io_threads: Vec<Run
 
 fn by_outcome(replica: &Replica, observer: Observer, read: fn(Count) -> u64) {
     let workers = replica.catalog.workers.iter().map(|worker| (&*worker.name, &worker.figures));
-    for (worker, figures) in workers.chain([("(none)", &replica.unrouted)]) {
+    let kinds = replica.catalog.kinds.iter().map(|kind| (&*kind.code.name, &kind.figures));
+    for (worker, figures) in workers.chain(kinds).chain([("(none)", &replica.unrouted)]) {
         for (outcome, count) in figures.outcomes() {
             let labels =
                 [KeyValue::new("worker", worker.to_owned()), KeyValue::new("outcome", outcome)];

@@ -74,7 +74,7 @@ impl IoThreads {
             let _on_that_thread = thread.runtime.enter();
             TcpStream::from_std(socket)?
         };
-        let link = Link::new(peer, thread.courier.clone(), &self.replica);
+        let link = Link::new(peer, socket.local_addr()?, thread.courier.clone(), &self.replica);
         let max_age = self.replica.settings.max_connection_age;
         let serve = connection::serve(socket, self.front.clone(), link, max_age);
         thread

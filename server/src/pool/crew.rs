@@ -38,6 +38,8 @@ pub(super) struct Seat {
     pub cursor: Arc<Cursor>,
     /// `None` until the thread has started.
     pub thread: Option<(Thread, ThreadId)>,
+    /// How long the watchdog has seen its slice hold a core.
+    pub watched: Nanos,
     /// How long it has run since it was told to stop.
     pub overdue: Option<Nanos>,
     /// `None` for the pool's own threads.
@@ -134,7 +136,15 @@ impl Crew {
 
     pub(super) fn add_seat(&mut self, role: Role, visits: Option<Visits>) -> SeatId {
         let cursor = Arc::default();
-        self.seats.insert(Seat { role, slice: None, cursor, thread: None, overdue: None, visits })
+        self.seats.insert(Seat {
+            role,
+            slice: None,
+            cursor,
+            thread: None,
+            watched: 0,
+            overdue: None,
+            visits,
+        })
     }
 
     pub(super) fn add_idle_seat(&mut self) -> SeatId {
@@ -338,6 +348,7 @@ impl Seat {
         self.cursor.item.store(slice.items.start, Relaxed);
         self.cursor.time_is_up.store(false, Relaxed);
         self.role = Role::Running;
+        self.watched = 0;
         self.slice = Some(slice);
     }
 

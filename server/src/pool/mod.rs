@@ -32,6 +32,7 @@ use self::{
     sync::Mutex,
 };
 pub(crate) use self::{
+    order::SLICE,
     snapshot::{CallerLoad, Snapshot, Standing},
     task::{Bell, Caller, Input, LaneId, Shape, Task, Terms, Work},
     threads::abort_on_panic,
@@ -58,8 +59,10 @@ pub(crate) struct LaneLimits {
     pub max_cores: usize,
     /// The written-off threads at which the lane is refused.
     pub max_stuck: usize,
-    /// Its tasks are the server's own, and are never refused.
+    /// Its tasks are the server's own or were admitted elsewhere, and are never refused.
     pub essential: bool,
+    /// A slice that holds a core for longer ends as if its deadline had passed.
+    pub max_run: Nanos,
 }
 
 /// Dropping the pool closes it.
@@ -99,6 +102,14 @@ impl Pool {
                 crew.admit(task, now);
             }
             crew.rouse(Urgency::MoreIsComing, effects);
+        });
+    }
+
+    /// Queues a task that is not part of a burst.
+    pub(crate) fn submit_and_rouse(&self, task: Arc<Task>, now: Moment) {
+        self.shared.with_crew(|crew, effects| {
+            crew.admit(task, now);
+            crew.rouse(Urgency::Normal, effects);
         });
     }
 

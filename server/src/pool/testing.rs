@@ -10,7 +10,12 @@ pub(super) fn config(cores: usize) -> Config {
     Config {
         cores,
         lanes: [cores, 1]
-            .map(|max_cores| LaneLimits { max_cores, max_stuck: 4, essential: false })
+            .map(|max_cores| LaneLimits {
+                max_cores,
+                max_stuck: 4,
+                essential: false,
+                max_run: u64::MAX,
+            })
             .into(),
         max_queued: 65_536,
         max_queued_bytes: 1 << 30,

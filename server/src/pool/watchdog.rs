@@ -83,7 +83,10 @@ impl Crew {
                 seat.cursor.time_is_up.store(true, Relaxed);
                 stalled = true;
             }
-            let expired = now >= slice.task.terms.deadline;
+            seat.watched += elapsed;
+            let terms = &slice.task.terms;
+            let expired =
+                now >= terms.deadline || seat.watched > self.order.lanes[terms.lane].max_run;
             if !expired && slice.task.wants(seat.cursor.item.load(Relaxed)) {
                 continue;
             }

@@ -10,7 +10,7 @@ use crate::{
     memory::{Account, Charge},
     pool::Caller,
     replica::Replica,
-    workers::Worker,
+    workers::Limits,
 };
 
 /// One connection, as its calls see it.
@@ -20,17 +20,25 @@ pub(crate) struct Link {
     pub(super) calls: Arc<Account>,
     pub(super) discovery: Arc<Account>,
     pub(super) courier: Arc<Courier>,
+    /// The address at which the caller reached us.
+    pub(super) local: SocketAddr,
     /// Fires when the caller should move to a new connection.
     pub retiring: CancellationToken,
 }
 
 impl Link {
-    pub(crate) fn new(peer: SocketAddr, courier: Arc<Courier>, replica: &Replica) -> Self {
+    pub(crate) fn new(
+        peer: SocketAddr,
+        local: SocketAddr,
+        courier: Arc<Courier>,
+        replica: &Replica,
+    ) -> Self {
         Self {
             caller: Arc::new(Caller::new(peer.to_string())),
             calls: Account::new(&replica.call_memory),
             discovery: Account::new(&replica.discovery_memory),
             courier,
+            local: SocketAddr::new(local.ip().to_canonical(), local.port()),
             retiring: replica.life.draining.child_token(),
         }
     }
@@ -41,14 +49,22 @@ pub(super) struct Call {
     pub arrived: Moment,
     pub timeout: Option<Nanos>,
     pub caller: Arc<Caller>,
-    /// The worker whose typed service was called.
-    pub typed: Option<Arc<Worker>>,
+    /// The worker or the kind whose typed service was called.
+    pub typed: Option<Arc<str>>,
     /// Covers the call and its request.
     pub charge: Arc<Charge>,
     pub link: Arc<Link>,
 }
 
 impl Call {
+    pub(super) fn deadline(&self, limits: &Limits) -> Moment {
+        self.arrived + limits.time_allowed(self.timeout)
+    }
+
+    /// The kind of actor that it means, given the one that its request names.
+    pub(super) fn kind<'a>(&'a self, named: &'a str) -> &'a str {
+        self.typed.as_deref().unwrap_or(named)
+    }
     pub(super) fn of<T>(request: tonic::Request<T>) -> (Self, T) {
         let (_, mut extensions, message) = request.into_parts();
         (extensions.remove().expect("every call has passed the front"), message)

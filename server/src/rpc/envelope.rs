@@ -143,6 +143,15 @@ impl Envelope {
     }
 }
 
+/// Decodes a request that has no repeated field. Its payloads stay where they are.
+pub(super) fn decode<M: prost::Message + Default>(bytes: Bytes) -> Result<M, Failure> {
+    if bytes.len() > 2 * MAX_PLAIN_FIELDS {
+        read(&bytes, 0..bytes.len(), |_, _| Ok(()))?;
+    }
+    M::decode(bytes)
+        .map_err(|error| Failure::bad_input(format_args!("the request is not valid: {error}")))
+}
+
 /// A StreamJob. The spans lie in the message that carried it.
 #[derive(Default)]
 pub(super) struct StreamJob {

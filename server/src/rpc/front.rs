@@ -14,10 +14,11 @@ use tower::Service;
 
 use super::{
     Health, Link,
+    actors::ActorsService,
     call::Call,
     codec::{Reply, holding},
     discovery::{self, Discovery},
-    generated::pool_server::{PoolServer, SERVICE_NAME},
+    generated::{actors_server::ActorsServer, pool_server::PoolServer},
     metered::{Expect, Metered},
     service::PoolService,
     timeout,
@@ -30,7 +31,7 @@ use crate::{
     net::STREAM_WINDOW_BYTES,
     pool::Caller,
     replica::Replica,
-    workers::{TYPED_PACKAGE, Worker, typed_service_name},
+    workers::{ACTORS, Family, WORKERS},
 };
 
 /// What an open call holds apart from its messages: its task, its headers and its job.
@@ -44,31 +45,39 @@ pub(crate) struct Front {
     /// By path.
     routes: HashMap<String, Route>,
     pool: PoolServer<PoolService>,
+    actors: ActorsServer<ActorsService>,
     discovery: Discovery,
 }
 
 struct Route {
+    to_actors: bool,
     streams: bool,
     /// It only reports, and must answer even when jobs hold all their memory.
     reports: bool,
-    /// For a typed method: its worker, and the generic method.
-    typed: Option<(Arc<Worker>, Uri)>,
+    /// For a typed method: its worker or kind, and the generic method.
+    typed: Option<(Arc<str>, Uri)>,
 }
 
 impl Front {
     pub(crate) fn new(replica: &Arc<Replica>) -> Result<(Self, Health), StartError> {
-        let workers = replica.catalog.workers.iter();
-        let typed = workers.map(|worker| (typed_service_name(worker), Some(worker)));
+        let catalog = &replica.catalog;
+        let workers = catalog.workers.iter().map(|worker| (WORKERS, Some(&*worker.name)));
+        let kinds = catalog.kinds.iter().map(|kind| (ACTORS, Some(&*kind.code.name)));
+        let generic =
+            [(WORKERS, None)].into_iter().chain(replica.settings.actors.then_some((ACTORS, None)));
+
         let (mut services, mut routes) = (Vec::new(), HashMap::default());
-        for (name, worker) in typed.chain([(SERVICE_NAME.into(), None)]) {
-            let service = replica.catalog.descriptors.get_service_by_name(&name);
+        for (Family { generic, package }, typed) in workers.chain(kinds).chain(generic) {
+            let name = typed.map_or(generic.into(), |typed| format!("{package}.{typed}"));
+            let service = catalog.descriptors.get_service_by_name(&name);
             for method in service.iter().flat_map(|service| service.methods()) {
-                let generic = format!("/{SERVICE_NAME}/{}", method.name());
-                let generic = generic.parse().expect("protobuf names make valid paths");
+                let path = format!("/{generic}/{}", method.name());
+                let path = path.parse().expect("protobuf names make valid paths");
                 let route = Route {
+                    to_actors: generic == ACTORS.generic,
                     streams: method.is_client_streaming(),
                     reports: matches!(method.name(), "ListWorkers" | "GetStatus"),
-                    typed: worker.map(|worker| (worker.clone(), generic)),
+                    typed: typed.map(|typed| (typed.into(), path)),
                 };
                 routes.insert(format!("/{name}/{}", method.name()), route);
             }
@@ -79,7 +88,9 @@ impl Front {
         // `Metered` enforces the limit, with our own failure.
         let pool =
             PoolServer::new(PoolService(replica.clone())).max_decoding_message_size(usize::MAX);
-        Ok((Self { replica: replica.clone(), routes, pool, discovery }, health))
+        let actors =
+            ActorsServer::new(ActorsService(replica.clone())).max_decoding_message_size(usize::MAX);
+        Ok((Self { replica: replica.clone(), routes, pool, actors, discovery }, health))
     }
 
     pub(crate) async fn serve(
@@ -98,7 +109,12 @@ impl Front {
             _ if !is_grpc(request.headers()) => Ok(not_grpc()),
             Some(route) => match self.admit(request, route, charge, link, arrived) {
                 Ok(request) => {
-                    Ok(self.pool.clone().call(request).await.unwrap_or_else(|never| match never {}))
+                    let Ok(response) = match route.to_actors {
+                        true => self.actors.clone().call(request),
+                        false => self.pool.clone().call(request),
+                    }
+                    .await;
+                    Ok(response)
                 }
                 Err(failure) => Err(failure),
             },
@@ -144,9 +160,9 @@ impl Front {
         let allowed =
             timeout.unwrap_or(nanos(settings.default_deadline)).min(nanos(settings.max_deadline));
         let expect = if route.streams { Expect::Many } else { Expect::One(arrived + allowed) };
-        let typed = route.typed.as_ref().map(|(worker, generic)| {
+        let typed = route.typed.as_ref().map(|(name, generic)| {
             *request.uri_mut() = generic.clone();
-            worker.clone()
+            name.clone()
         });
         let call = Call { arrived, timeout, caller, typed, charge: charge.clone(), link };
         request.extensions_mut().insert(call);
@@ -169,11 +185,14 @@ impl Front {
     ) -> Result<Response<Body>, Failure> {
         let path = request.uri().path().trim_start_matches('/');
         let service = path.split_once('/').map_or(path, |(service, _)| service);
-        if let Some(worker) =
-            service.strip_prefix(TYPED_PACKAGE).and_then(|it| it.strip_prefix('.'))
+        let member = |family: Family| service.strip_prefix(family.package)?.strip_prefix('.');
+        if !self.replica.settings.actors && (service == ACTORS.generic || member(ACTORS).is_some())
         {
-            self.replica.catalog.find(worker.as_bytes())?;
+            let message = "actors are turned off on this server (ACTORPOOL_ACTORS)";
+            return Ok(Status::unimplemented(message).into_http());
         }
+        member(WORKERS).map(|name| self.replica.catalog.find(name.as_bytes())).transpose()?;
+        member(ACTORS).map(|name| self.replica.actors.kind(name)).transpose()?;
         let Some(service) = self.discovery.find(service) else {
             let message = format!("there is no method {}", quotable(path.as_bytes()));
             return Ok(Status::unimplemented(message).into_http());

@@ -1,6 +1,7 @@
 //! The gRPC services. A call passes [`front`], which notes its deadline and caller and meters its
-//! bytes, and then reaches a method of tonic's generated trait in [`service`].
+//! bytes, and then reaches a method of tonic's generated traits in [`service`] or [`actors`].
 
+mod actors;
 mod call;
 pub(crate) mod codec;
 mod discovery;

@@ -3,13 +3,14 @@
 use std::cmp::Reverse;
 
 use actorpool_proto::v1::{
-    CallerStatus, GetStatusResponse, ListWorkersResponse, RunningJob, WorkerInfo, WorkerState,
-    WorkerStatus,
+    ActorKindInfo, ActorsStatus, CallerStatus, GetStatusResponse, ListWorkersResponse, RunningJob,
+    WorkerInfo, WorkerState, WorkerStatus,
 };
 
 use crate::{
     clock::MICROSECOND,
-    pool::{Snapshot, Standing},
+    metrics::Figures,
+    pool::{LaneId, Snapshot, Standing},
     replica::Replica,
     workers::Worker,
 };
@@ -36,8 +37,16 @@ pub(super) fn workers(replica: &Replica) -> ListWorkersResponse {
             state_cause: cause,
         }
     };
+    let kinds = replica.catalog.kinds.iter().map(|kind| ActorKindInfo {
+        name: kind.code.name.clone(),
+        description: kind.description.clone(),
+        props_type: kind.code.props.full_name(),
+        message_type: kind.code.message.full_name(),
+        reply_type: kind.code.reply.full_name(),
+        context_type: kind.context.iter().map(|kind| &*kind.code.source_type).collect(),
+    });
     ListWorkersResponse {
-        actor_kinds: vec![],
+        actor_kinds: kinds.collect(),
         workers: replica.catalog.workers.iter().map(|it| describe(it)).collect(),
     }
 }
@@ -74,19 +83,36 @@ pub(super) fn status(replica: &Replica) -> GetStatusResponse {
         call_bytes: replica.call_memory.used() as u64,
         call_budget_bytes: replica.call_memory.limit() as u64,
         contexts: Some(replica.contexts.status()),
-        workers: replica.catalog.workers.iter().map(|worker| figures(worker, &pool)).collect(),
+        workers: replica
+            .catalog
+            .workers
+            .iter()
+            .map(|it| figures(&it.name, &it.figures, it.lane, &pool))
+            .collect(),
         busiest_callers: callers.collect(),
         oldest_jobs: jobs.collect(),
-        actors: None,
+        actors: replica.settings.actors.then(|| actors(replica, &pool)),
     }
 }
 
-fn figures(worker: &Worker, pool: &Snapshot) -> WorkerStatus {
-    let (outcomes, lane) = (worker.figures.outcomes(), &pool.lanes[worker.lane]);
+fn actors(replica: &Replica, pool: &Snapshot) -> ActorsStatus {
+    let (actors, kinds) = (&replica.actors, replica.catalog.kinds.iter());
+    ActorsStatus {
+        count: actors.directory.len() as u32,
+        bytes: actors.memory.used() as u64,
+        budget_bytes: actors.memory.limit() as u64,
+        dead_letters: actors.dead_letters.count(),
+        terminations: actors.directory.terminations().map(|(why, n)| (why.into(), n)).collect(),
+        kinds: kinds.map(|it| figures(&it.code.name, &it.figures, it.lane, pool)).collect(),
+    }
+}
+
+fn figures(name: &str, figures: &Figures, lane: LaneId, pool: &Snapshot) -> WorkerStatus {
+    let (outcomes, lane) = (figures.outcomes(), &pool.lanes[lane]);
     let nonzero = |(name, count): (&str, u64)| (count > 0).then(|| (name.to_owned(), count));
     WorkerStatus {
-        name: worker.name.clone(),
-        accepted: worker.figures.accepted(),
+        name: name.into(),
+        accepted: figures.accepted(),
         outcomes: outcomes.iter().filter_map(|(name, it)| nonzero((name, it.calls))).collect(),
         items: outcomes.iter().filter_map(|(name, it)| nonzero((name, it.items))).collect(),
         run_micros: lane.busy / MICROSECOND,

@@ -14,7 +14,7 @@ use crate::replica::Replica;
 
 pub(super) struct PoolService(pub Arc<Replica>);
 
-type Answer<T = Reply> = Result<Response<T>, Status>;
+pub(super) type Answer<T = Reply> = Result<Response<T>, Status>;
 
 #[tonic::async_trait]
 impl Pool for PoolService {

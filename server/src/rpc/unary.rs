@@ -46,11 +46,11 @@ impl<'a> Unary<'a> {
         request: Result<Envelope, Failure>,
     ) -> Result<Self, Failure> {
         let routed = request.and_then(|request| {
-            let name = call.typed.as_ref().map_or(request.worker(), |it| it.name.as_bytes());
+            let name = call.typed.as_ref().map_or(request.worker(), |it| it.as_bytes());
             Ok((replica.catalog.find(name)?, request))
         });
         let (worker, request) = routed.map_err(|failure| replica.count_unrouted(failure))?;
-        let deadline = call.arrived + worker.limits.time_allowed(call.timeout);
+        let deadline = call.deadline(&worker.limits);
         Ok(Self { replica, worker, call, request, deadline, tally: worker.figures.accept() })
     }
 

@@ -102,6 +102,14 @@ impl Settings {
             ["stuck_liveness"] => self.stuck_liveness = duration(text)?,
             ["drain_delay"] => self.drain_delay = duration(text)?,
             ["drain_timeout"] => self.drain_timeout = duration(text)?,
+            ["actors"] => self.actors = flag(text)?,
+            ["advertise"] => self.advertise = Some(host_and_port(text)?),
+            ["max_actors"] => self.max_actors = count(text)?,
+            ["actor_memory"] => self.actor_memory = size(text)?,
+            ["max_mailbox_size"] => self.max_mailbox_size = size(text)?,
+            ["turn_timeout"] => self.turn_timeout = duration(text)?,
+            ["actor_idle_timeout"] => self.actor_idle_timeout = Some(duration(text)?),
+            ["actor_drain_time"] => self.actor_drain_time = duration(text)?,
             ["workers", worker, key @ ("default_deadline" | "max_cores")] => {
                 let own = self.workers.entry(worker.to_ascii_lowercase()).or_default();
                 match key {
@@ -144,6 +152,13 @@ fn address(text: &str) -> Result<SocketAddr, Problem> {
     // Where a name has both kinds of address, more clients can reach the IPv4 one.
     (text.to_socket_addrs().ok().and_then(|all| all.min_by_key(SocketAddr::is_ipv6)))
         .ok_or(Problem::BadValue("an address and a port, such as 127.0.0.1:50051"))
+}
+
+/// Not resolved, since a pod's own name may not resolve before it is ready.
+fn host_and_port(text: &str) -> Result<String, Problem> {
+    let authority = text.parse::<http::uri::Authority>().ok();
+    (authority.filter(|it| it.port_u16().is_some() && !it.host().is_empty()).map(|_| text.into()))
+        .ok_or(Problem::BadValue("a host and a port, such as actors-0.actors:50051"))
 }
 
 fn flag(text: &str) -> Result<bool, Problem> {

@@ -26,7 +26,7 @@ pub struct Settings {
     pub parallelism: Parallelism,
     /// The threads that serve connections. `None` means one for every eight cores.
     pub io_threads: Option<usize>,
-    /// Registers the `Probe` worker.
+    /// Registers the worker `Probe` and the actor `Counter`.
     pub diagnostics: bool,
     /// The deadline of a job that has none.
     pub default_deadline: Duration,
@@ -65,7 +65,23 @@ pub struct Settings {
     pub drain_delay: Duration,
     /// How long accepted calls then get to finish.
     pub drain_timeout: Duration,
-    /// Settings of single workers, by name in any case.
+    /// Whether actors are served.
+    pub actors: bool,
+    /// The `address` that Spawn returns. `None` means the one at which the caller reached us.
+    pub advertise: Option<String>,
+    /// The most actors, children included.
+    pub max_actors: usize,
+    /// The bytes that actors and their mailboxes may hold.
+    pub actor_memory: usize,
+    /// The bytes that one mailbox may hold.
+    pub max_mailbox_size: usize,
+    /// An actor whose turn holds a core for longer is stopped.
+    pub turn_timeout: Duration,
+    /// Stops an actor that has had no message for this long, unless its Spawn gave a time.
+    pub actor_idle_timeout: Option<Duration>,
+    /// How long actors are still served once the server has turned not ready.
+    pub actor_drain_time: Duration,
+    /// Settings of single workers and kinds of actor, by name in any case.
     pub workers: BTreeMap<String, WorkerSettings>,
 }
 
@@ -108,6 +124,14 @@ impl Default for Settings {
             stuck_liveness: Duration::from_mins(5),
             drain_delay: Duration::ZERO,
             drain_timeout: Duration::from_secs(15),
+            actors: true,
+            advertise: None,
+            max_actors: 200_000,
+            actor_memory: budget / 4,
+            max_mailbox_size: 4 << 20,
+            turn_timeout: Duration::from_secs(10),
+            actor_idle_timeout: None,
+            actor_drain_time: Duration::from_secs(5),
             workers: BTreeMap::new(),
         }
     }
@@ -136,6 +160,9 @@ impl Settings {
         within("MAX_QUEUED", self.max_queued, 0, MANY)?;
         within("CALL_MEMORY", self.call_memory, MIB, usize::MAX / 4)?;
         within("CONTEXT_MEMORY", self.context_memory, 1, usize::MAX / 4)?;
+        within("MAX_ACTORS", self.max_actors, 1, MANY)?;
+        within("ACTOR_MEMORY", self.actor_memory, 4096, usize::MAX / 4)?;
+        within("MAX_MAILBOX_SIZE", self.max_mailbox_size, 256, 2047 * MIB)?;
         within("MAX_CONNECTIONS", self.max_connections, 1, MANY)?;
         within("STACK_SIZE", self.stack_size, MIB / 4, 1024 * MIB)?;
         within("MAX_STUCK_THREADS", self.max_stuck_threads.unwrap_or(1), 1, 4096)?;
@@ -149,6 +176,9 @@ impl Settings {
         within("PREPARE_TIMEOUT", self.prepare_timeout, least, most)?;
         within("STUCK_GRACE", self.stuck_grace, least, most)?;
         within("STUCK_LIVENESS", self.stuck_liveness, least, most)?;
+        within("TURN_TIMEOUT", self.turn_timeout, 10 * least, most)?;
+        within("ACTOR_IDLE_TIMEOUT", self.actor_idle_timeout.unwrap_or(least), least, most)?;
+        within("ACTOR_DRAIN_TIME", self.actor_drain_time, Duration::ZERO, most)?;
         within("DRAIN_DELAY", self.drain_delay, Duration::ZERO, most)?;
         within("DRAIN_TIMEOUT", self.drain_timeout, Duration::ZERO, most)?;
         for (name, own) in &self.workers {

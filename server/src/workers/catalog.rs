@@ -4,17 +4,16 @@ use std::sync::Arc;
 
 use actorpool_worker::{
     Registry,
-    erased::{ContextType, Registration},
+    erased::{ContextType, KindRegistration, Registration},
 };
 use foldhash::HashMap;
 use opentelemetry::metrics::Meter;
 use prost_reflect::{DescriptorPool, MessageDescriptor};
 use tokio::sync::SetOnce;
 
-use super::{Limits, Scale, StartHook, Worker, descriptors, typed};
+use super::{Limits, Scale, StartHook, Worker, descriptors, typed::Typed};
 use crate::{
-    Settings, StartError,
-    clock::nanos,
+    Settings, StartError, actors,
     contexts::Kind,
     failure::{Failure, quotable},
     metrics::Figures,
@@ -27,7 +26,11 @@ pub(crate) struct Catalog {
     /// In order of name.
     pub workers: Vec<Arc<Worker>>,
     by_name: HashMap<Box<[u8]>, Arc<Worker>>,
-    /// What the pool counts separately: the workers, the context types, and last the start hooks.
+    /// In order of name. Empty if actors are turned off.
+    pub kinds: Vec<Arc<actors::Kind>>,
+    /// Each with the first that takes it.
+    contexts: Vec<(String, Arc<Kind>)>,
+    /// What the pool counts separately: workers, kinds, context types, and last the start hooks.
     pub lanes: Vec<Lane>,
     /// Every message and service that reflection describes.
     pub descriptors: DescriptorPool,
@@ -44,23 +47,32 @@ impl Catalog {
         settings: &Settings,
         meter: &Meter,
     ) -> Result<(Self, Vec<StartHook>), StartError> {
-        let (mut registrations, _kinds, descriptor_sets) = registry.into_parts();
+        let (mut registrations, mut kinds, descriptor_sets) = registry.into_parts();
         registrations.sort_by_key(|registration| registration.name.to_ascii_lowercase());
-        check_names(&registrations, settings)?;
+        kinds.sort_by_key(|kind| kind.name.to_ascii_lowercase());
+        let names = registrations.iter().map(|worker| &*worker.name);
+        check_names(names.chain(kinds.iter().map(|kind| &*kind.name)).collect(), settings)?;
 
         let mut catalog = Self {
             workers: Vec::new(),
             by_name: HashMap::default(),
+            kinds: Vec::new(),
+            contexts: Vec::new(),
             lanes: Vec::new(),
             descriptors: descriptors::merge(&descriptor_sets)?,
         };
         let mut hooks = Vec::new();
         for registration in registrations {
             let worker = Arc::new(catalog.describe(&registration, settings, meter)?);
-            typed::add_service(&mut catalog.descriptors, &worker)?;
+            Typed::of_worker(&worker).add_to(&mut catalog.descriptors)?;
             catalog.by_name.insert(worker.name.as_bytes().into(), worker.clone());
             catalog.workers.push(worker.clone());
             hooks.push(StartHook::new(worker, registration.start, settings));
+        }
+        for code in kinds.into_iter().filter(|_| settings.actors) {
+            let kind = Arc::new(catalog.describe_kind(code, settings, meter)?);
+            Typed::of_kind(&kind).add_to(&mut catalog.descriptors)?;
+            catalog.kinds.push(kind);
         }
         catalog.add_lane("(start hooks)".into(), None);
         Ok((catalog, hooks))
@@ -95,49 +107,68 @@ impl Catalog {
         let own = settings.for_worker(name);
         Ok(Worker {
             name: name.clone(),
-            description: match *description {
-                "" => descriptors::comment(&input.parent_file(), input.path()),
-                text => text.into(),
-            },
+            description: describe(description, &input),
             input_type: input_type.clone(),
             output_type: output_type.clone(),
             context: (context.as_ref())
                 .map(|context| self.context_kind(name, context, settings))
                 .transpose()?,
             lane: self.add_lane(name.clone(), own.max_cores),
-            limits: Limits {
-                default_deadline: nanos(own.default_deadline.unwrap_or(settings.default_deadline)),
-                max_deadline: nanos(settings.max_deadline),
-                message_bytes: settings.max_message_size,
-            },
+            limits: Limits::new(settings, own),
             input_scale: Scale::new(&input, settings.max_message_size),
             figures: Figures::for_worker(name, meter),
             started: SetOnce::new(),
         })
     }
 
+    fn describe_kind(
+        &mut self,
+        code: KindRegistration,
+        settings: &Settings,
+        meter: &Meter,
+    ) -> Result<actors::Kind, StartError> {
+        let name = &code.name;
+        let props = self.message(name, &code.props.full_name())?;
+        self.message(name, &code.reply.full_name())?;
+        let own = settings.for_worker(name);
+        Ok(actors::Kind {
+            description: describe(code.description, &props),
+            context: (code.context.as_ref())
+                .map(|context| self.context_kind(name, context, settings))
+                .transpose()?,
+            lane: self.add_lane(name.clone(), own.max_cores),
+            limits: Limits::new(settings, own),
+            props_scale: Scale::new(&props, settings.max_message_size),
+            message_scale: self.scale(name, &code.message.full_name(), settings)?,
+            figures: Figures::for_worker(name, meter),
+            code,
+        })
+    }
+
     fn context_kind(
         &mut self,
-        worker: &str,
+        user: &str,
         context: &ContextType,
         settings: &Settings,
     ) -> Result<Arc<Kind>, StartError> {
-        let mut known =
-            self.workers.iter().filter_map(|other| Some((other, other.context.as_ref()?)));
-        match known.find(|(_, kind)| kind.code.name == context.name) {
+        match self.contexts.iter().find(|(_, kind)| kind.code.name == context.name) {
             Some((_, kind)) if kind.code.id == context.id => Ok(kind.clone()),
             Some((other, _)) => Err(StartError::Registry(format!(
-                "workers {} and {worker} take different context types that are both named {}",
-                other.name, context.name
+                "{other} and {user} take different context types that are both named {}",
+                context.name
             ))),
-            None => Ok(Arc::new(Kind {
-                code: context.clone(),
-                source_scale: self.scale(worker, &context.source_type, settings)?,
-                patch_scale: (context.patch_type.as_ref())
-                    .map(|patch| self.scale(worker, patch, settings))
-                    .transpose()?,
-                lane: self.add_lane(format!("(preparing {})", context.name), None),
-            })),
+            None => {
+                let kind = Arc::new(Kind {
+                    code: context.clone(),
+                    source_scale: self.scale(user, &context.source_type, settings)?,
+                    patch_scale: (context.patch_type.as_ref())
+                        .map(|patch| self.scale(user, patch, settings))
+                        .transpose()?,
+                    lane: self.add_lane(format!("(preparing {})", context.name), None),
+                });
+                self.contexts.push((user.into(), kind.clone()));
+                Ok(kind)
+            }
         }
     }
 
@@ -148,16 +179,24 @@ impl Catalog {
     fn message(&self, worker: &str, name: &str) -> Result<MessageDescriptor, StartError> {
         self.descriptors.get_message_by_name(name).ok_or_else(|| {
             StartError::Registry(format!(
-                "worker {worker} uses the message {name}, which no descriptor describes; \
+                "{worker} uses the message {name}, which no descriptor describes; \
                  pass its DESCRIPTORS to Registry::protos"
             ))
         })
     }
 }
 
+fn describe(given: &str, message: &MessageDescriptor) -> String {
+    match given {
+        "" => descriptors::comment(&message.parent_file(), message.path()),
+        text => text.into(),
+    }
+}
+
 /// Case does not tell names apart, because it does not in variables or in some file systems.
-fn check_names(sorted: &[Registration], settings: &Settings) -> Result<(), StartError> {
-    let names = || sorted.iter().map(|registration| registration.name.as_str());
+fn check_names(mut sorted: Vec<&str>, settings: &Settings) -> Result<(), StartError> {
+    sorted.sort_by_key(|name| name.to_ascii_lowercase());
+    let names = || sorted.iter().copied();
     let valid = |name: &str| {
         name.len() <= MAX_NAME_BYTES
             && name.starts_with(|first: char| first.is_ascii_alphabetic())
@@ -170,7 +209,9 @@ fn check_names(sorted: &[Registration], settings: &Settings) -> Result<(), Start
         )));
     }
     if let Some((_, name)) = names().zip(names().skip(1)).find(|(a, b)| a.eq_ignore_ascii_case(b)) {
-        return Err(StartError::Registry(format!("two workers are named {name}")));
+        return Err(StartError::Registry(format!(
+            "two workers or kinds of actor are named {name}"
+        )));
     }
     let registered = |key: &&String| names().any(|name| name.eq_ignore_ascii_case(key));
     match settings.workers.keys().find(|key| !registered(key)) {

@@ -1,4 +1,4 @@
-//! The registered workers: checked once, described for reflection, and started.
+//! The registered workers and kinds of actor: checked once, described for reflection, and started.
 
 mod catalog;
 mod descriptors;
@@ -15,10 +15,11 @@ pub(crate) use self::{
     catalog::Catalog,
     scale::Scale,
     start::{StartHook, start_all},
-    typed::{TYPED_PACKAGE, typed_service_name},
+    typed::{ACTORS, Family, WORKERS},
 };
 use crate::{
-    clock::Nanos,
+    Settings, WorkerSettings,
+    clock::{Nanos, nanos},
     contexts::Kind,
     failure::{Failure, Limit},
     metrics::Figures,
@@ -68,6 +69,13 @@ pub(crate) struct Limits {
 }
 
 impl Limits {
+    fn new(settings: &Settings, own: WorkerSettings) -> Self {
+        Self {
+            default_deadline: nanos(own.default_deadline.unwrap_or(settings.default_deadline)),
+            max_deadline: nanos(settings.max_deadline),
+            message_bytes: settings.max_message_size,
+        }
+    }
     /// How long a job may take whose caller asked for `timeout`.
     pub(crate) fn time_allowed(&self, timeout: Option<Nanos>) -> Nanos {
         timeout.unwrap_or(self.default_deadline).min(self.max_deadline)

@@ -85,7 +85,6 @@ pub(crate) async fn start_all(hooks: Vec<StartHook>, lane: LaneId, pool: &Pool) 
             shape: Shape::Single,
             bytes: 0,
         };
-        pool.submit([Task::new(terms, hook) as Arc<Task>], now);
-        pool.rouse();
+        pool.submit_and_rouse(Task::new(terms, hook), now);
     }
 }

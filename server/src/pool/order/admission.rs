@@ -51,7 +51,7 @@ impl Order {
 
     pub(in crate::pool) fn check_lane(&self, lane: LaneId) -> Result<(), Failure> {
         match self.lanes[lane].stuck {
-            stuck if stuck < self.lanes[lane].max_stuck || self.lanes[lane].essential => Ok(()),
+            stuck if stuck < self.lanes[lane].max_stuck => Ok(()),
             stuck => Err(Failure::WorkerUnavailable(format!(
                 "{stuck} of this worker's jobs ignored their deadlines and have not returned \
                  (ACTORPOOL_MAX_STUCK_THREADS); call another replica"

@@ -38,7 +38,7 @@ use crate::{
 };
 
 /// How long work holds a core before the order is asked again.
-pub(super) const SLICE: Nanos = 200 * MICROSECOND;
+pub(crate) const SLICE: Nanos = 200 * MICROSECOND;
 
 /// The most that short work costs, and the least for which long jobs hold a core between switches.
 const SHORT: Nanos = 2 * MILLISECOND;
@@ -81,6 +81,7 @@ pub(crate) struct Lane {
     max_cores: usize,
     max_stuck: usize,
     essential: bool,
+    pub max_run: Nanos,
     /// The items in its queues.
     items: u64,
     pub running: usize,
@@ -133,6 +134,7 @@ impl Order {
             max_cores: limits.max_cores.min(config.cores),
             max_stuck: limits.max_stuck,
             essential: limits.essential,
+            max_run: limits.max_run,
             ..Lane::default()
         };
         Self {

@@ -88,7 +88,9 @@ impl Order {
         if now >= terms.deadline {
             return Err(Some(Failure::DeadlinePassed(entry.stage())));
         }
-        self.check_lane(terms.lane)?;
+        if !self.lanes[terms.lane].essential {
+            self.check_lane(terms.lane)?;
+        }
         // A job that has waited its chance away would only make the next one late too.
         let (needs, has) = (self.flow(key).cost.floor(), terms.deadline - now);
         let had_a_chance = needs < terms.deadline - terms.arrived;
