@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use actorpool_bench::{ProbeBatch, ProbeJob, ProbeOutput, ProbeResults};
 use actorpool_diagnostics::ProbeRequest;
+use actorpool_proto::v1::AskResponse;
 use bytes::{Buf, BufMut, Bytes, BytesMut};
 use h2::{RecvStream, SendStream, client::ResponseFuture};
 use http::{HeaderMap, Uri};
@@ -23,6 +24,7 @@ pub(crate) struct Client {
     dispatch: Uri,
     fork_join: Uri,
     stream: Uri,
+    ask: Uri,
 }
 
 pub(crate) fn spin(micros: u64) -> ProbeRequest {
@@ -59,6 +61,7 @@ impl Client {
             dispatch: uri("workers.Probe/Dispatch"),
             fork_join: uri("workers.Probe/ForkJoin"),
             stream: uri("v1.Pool/DispatchStream"),
+            ask: uri("v1.Actors/Ask"),
         }
     }
 
@@ -80,9 +83,13 @@ impl Client {
         assert!(reply.results.iter().map(|result| &result.value).eq(&batch.values));
     }
 
-    /// Calls a unary method of the generic service.
-    pub(crate) async fn pool<M: Message + Default>(&self, method: &str, body: Bytes) -> M {
-        let uri = format!("http://{}/actorpool.v1.Pool/{method}", self.stream.authority().unwrap());
+    pub(crate) async fn ask(&self, body: Bytes) -> AskResponse {
+        self.unary(&self.ask, body, None).await.unwrap()
+    }
+
+    /// Calls a method with one reply, such as `Pool/GetStatus`.
+    pub(crate) async fn call<M: Message + Default>(&self, method: &str, body: Bytes) -> M {
+        let uri = format!("http://{}/actorpool.v1.{method}", self.stream.authority().unwrap());
         self.unary(&uri.parse().unwrap(), body, None).await.unwrap()
     }
 

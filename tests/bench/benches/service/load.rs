@@ -19,17 +19,34 @@ pub(crate) async fn closed_loop(
     time: Duration,
     job: ProbeRequest,
 ) -> usize {
-    let until = Instant::now() + time;
-    let callers = (0..in_flight).map(|_| {
+    repeat_for(in_flight, time, |_| {
         let (client, job) = (client.clone(), job.clone());
-        async move {
-            let mut answered = 0;
-            while Instant::now() < until {
-                client.dispatch(job.clone(), None).await.unwrap();
-                answered += 1;
-            }
-            answered
+        move || {
+            let (client, job) = (client.clone(), job.clone());
+            async move { client.dispatch(job, None).await.unwrap() }
         }
+    })
+    .await
+}
+
+/// Has each of `callers` make its call again and again for `time`, and returns the number of calls.
+pub(crate) async fn repeat_for<C, F>(
+    callers: usize,
+    time: Duration,
+    call_of: impl Fn(usize) -> C,
+) -> usize
+where
+    C: Fn() -> F + Send + 'static,
+    F: Future<Output = ()> + Send,
+{
+    let until = Instant::now() + time;
+    let callers = (0..callers).map(call_of).map(|call| async move {
+        let mut answered = 0;
+        while Instant::now() < until {
+            call().await;
+            answered += 1;
+        }
+        answered
     });
     callers.collect::<JoinSet<usize>>().join_all().await.into_iter().sum()
 }

@@ -3,6 +3,7 @@
 //! `cargo bench --bench service -- [WORKLOAD...]` runs some of the workloads, and `ROUNDS` sets how
 //! many rounds each gets. It reads `/proc`, and so needs Linux.
 
+mod actors;
 mod client;
 mod latency;
 mod load;
@@ -31,6 +32,10 @@ const WORKLOADS: &[(&str, Workload)] = &[
     ("mixed", |bench| overload::mixed_costs(bench).boxed_local()),
     ("flood", |bench| overload::flood(bench).boxed_local()),
     ("idle", |bench| overhead::idle(bench).boxed_local()),
+    ("ask", |bench| actors::ask(bench).boxed_local()),
+    ("actor-scaling", |bench| actors::scaling(bench).boxed_local()),
+    ("tell-chain", |bench| actors::chain(bench).boxed_local()),
+    ("idle-actors", |bench| actors::idle(bench).boxed_local()),
     ("workers", |bench| workers::through_fork_join(bench).boxed_local()),
 ];
 

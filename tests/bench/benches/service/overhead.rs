@@ -14,12 +14,12 @@ use crate::{
     report::{Bench, Pair, Target},
 };
 
-const WARM_UP: Duration = Duration::from_millis(200);
-const ROUND: Duration = Duration::from_secs(1);
-const IN_FLIGHT: usize = 256;
+pub(crate) const WARM_UP: Duration = Duration::from_millis(200);
+pub(crate) const ROUND: Duration = Duration::from_secs(1);
+pub(crate) const IN_FLIGHT: usize = 256;
 
 /// The server's CPU microseconds for each unit that `load` completes.
-async fn cpu_per_unit(server: &Server, load: impl AsyncFn(Duration) -> usize) -> f64 {
+pub(crate) async fn cpu_per_unit(server: &Server, load: impl AsyncFn(Duration) -> usize) -> f64 {
     load(WARM_UP).await;
     let before = server.cpu_time();
     let units = load(ROUND).await;

@@ -36,7 +36,8 @@ impl Rig<'_> {
             context: source.encode_to_vec().into(),
             ..Default::default()
         };
-        let reply: ShareContextResponse = self.client.pool("ShareContext", frame(&request)).await;
+        let reply: ShareContextResponse =
+            self.client.call("Pool/ShareContext", frame(&request)).await;
         Shared { value: C::prepare(source, &Job::unlimited()).unwrap(), id: reply.context_id }
     }
 
@@ -82,7 +83,7 @@ impl Rig<'_> {
                 let (before, mut batches) = (self.server.cpu_time(), 0);
                 while self.server.cpu_time() - before < ROUND {
                     let reply: ForkJoinResponse =
-                        self.client.pool("ForkJoin", request.clone()).await;
+                        self.client.call("Pool/ForkJoin", request.clone()).await;
                     assert!(reply.results == expected, "{label} gave other bytes on the server");
                     batches += 1;
                 }
