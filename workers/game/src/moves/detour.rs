@@ -1,58 +1,37 @@
-//! The shortest way between two spots at any angle. It bends only at the corners of walls, so it
-//! is found by A* over those that are in reach.
+//! How long the way round walls is. Three measures are tried in turn, each coarser and longer in
+//! reach than the last. None overestimates, so none flags an honest player.
 
 use actorpool_worker::Error;
 
-use super::{
-    ground::Ground,
-    spot::{CELL, SKIN, Spot},
-};
-use crate::{Point, Search, pace::Pacer};
-
-/// The longest way that is measured exactly, in cells. It bounds the work for one sample.
-const MAX_WAY: f64 = 64.0;
-/// More than a way gains from moving its ends out of walls and its bends off them.
-const MARGIN: f64 = 8.0 * SKIN;
+use super::{bends::Bends, ground::Ground, lattice::Lattice, spot::Spot};
+use crate::{Search, pace::Pacer};
 
 /// A line of length L, however it winds, meets at most 3 L / √2 + 7 cells, and those hold a path.
 /// So the length of the shortest path gives a bound on any way.
 const CELLS_PER_LENGTH: f64 = 2.125;
 const SPARE_CELLS: f64 = 8.0;
 
+/// What a search with limited work has learnt of the shortest way.
+pub(super) enum Way {
+    /// It has this length or more, and the search can tell no better.
+    Measured(f64),
+    /// It has this length or more, which is as far as the search came.
+    Beyond(f64),
+    /// It is longer than the limit, or there is none.
+    TooLong,
+}
+
 /// Memory for searches.
 #[derive(Default)]
 pub(super) struct Detours {
-    unvisited: Vec<Bend>,
-    /// Only ways beyond [`MAX_WAY`] need it.
+    bends: Bends,
+    lattice: Lattice,
     paths: Option<Box<Search>>,
-}
-
-/// A spot just off the corner of a wall, or an end of the way.
-#[derive(Clone, Copy)]
-struct Bend {
-    spot: Spot,
-    /// The sign of x times y on the diagonal from the corner into its wall, or 0 for an end.
-    diagonal: i64,
-    /// The length of the best way here so far.
-    behind: f64,
-    /// The straight distance to the goal.
-    ahead: f64,
-}
-
-impl Bend {
-    fn estimate(&self) -> f64 {
-        self.behind + self.ahead
-    }
-
-    /// Whether the line to `other` passes by the wall, as both legs of a taut bend do.
-    fn is_tangent_to(&self, other: &Self) -> bool {
-        (other.spot.x - self.spot.x) * (other.spot.y - self.spot.y) * self.diagonal <= 0
-    }
 }
 
 impl Detours {
     /// A length of at most `limit` that every way from `from` to `to` has, or `None` if they are
-    /// all longer. Up to [`MAX_WAY`], it is within [`MARGIN`] of the shortest.
+    /// all longer.
     pub(super) fn shortest(
         &mut self,
         ground: &Ground,
@@ -61,106 +40,28 @@ impl Detours {
         limit: f64,
         pace: &mut Pacer,
     ) -> Result<Option<f64>, Error> {
-        let mut exits = (ground.exits(from.cell()))
-            .filter(|&exit| ground.map.connected(exit, to.cell()))
-            .peekable();
-        if exits.peek().is_none() {
+        let (start, goal) = (from.cell(), to.cell());
+        // Several maps may have a way between them that none has alone, as through an airlock.
+        if ground.earlier.is_empty() && ground.routes(start, goal).next().is_none() {
             return Ok(None);
         }
-        if limit > MAX_WAY {
-            let mut least = f64::INFINITY;
-            for exit in exits {
-                let path = self.paths.get_or_insert_default().distance(
-                    ground.map,
-                    [exit, to.cell()],
-                    pace.job(),
-                )?;
-                least = least.min((path - SPARE_CELLS) / CELLS_PER_LENGTH);
-            }
-            if least >= MAX_WAY {
-                return Ok((least <= limit).then_some(least));
-            }
-        }
-        let found = self.search(ground, from, to, limit.min(MAX_WAY) + MARGIN, pace)?;
-        Ok(found.map(|length| length - MARGIN).or((limit > MAX_WAY).then_some(MAX_WAY)))
-    }
-
-    fn search(
-        &mut self,
-        ground: &Ground,
-        from: Spot,
-        to: Spot,
-        limit: f64,
-        pace: &mut Pacer,
-    ) -> Result<Option<f64>, Error> {
-        let mut here = Bend { spot: from, diagonal: 0, behind: 0.0, ahead: from.distance(to) };
-        if here.ahead > limit {
-            return Ok(None);
-        }
-        self.gather(ground, from, to, limit, pace)?;
-        while here.ahead > 0.0 {
-            pace.spend(4 * self.unvisited.len())?;
-            let (mut best, mut least) = (None, limit);
-            for (index, next) in self.unvisited.iter_mut().enumerate() {
-                if here.is_tangent_to(next) && next.is_tangent_to(&here) {
-                    let behind = here.behind + here.spot.distance(next.spot);
-                    if behind < next.behind
-                        && behind + next.ahead <= limit
-                        && here.spot.reaches(next.spot, ground, pace)?
-                    {
-                        next.behind = behind;
-                    }
-                }
-                if next.estimate() <= least {
-                    (best, least) = (Some(index), next.estimate());
-                }
-            }
-            let Some(best) = best else { return Ok(None) };
-            here = self.unvisited.swap_remove(best);
-        }
-        Ok(Some(here.behind))
-    }
-
-    /// Lists the goal, and the corners that a way no longer than `limit` could pass.
-    fn gather(
-        &mut self,
-        ground: &Ground,
-        from: Spot,
-        to: Spot,
-        limit: f64,
-        pace: &mut Pacer,
-    ) -> Result<(), Error> {
-        let bend = |spot: Spot, diagonal| Bend {
-            spot,
-            diagonal,
-            behind: f64::INFINITY,
-            ahead: spot.distance(to),
+        let least = match self.bends.measure(ground, from, to, limit, pace)? {
+            Way::Measured(length) => return Ok(Some(length)),
+            Way::TooLong => return Ok(None),
+            Way::Beyond(least) => least,
         };
-        self.unvisited.clear();
-        self.unvisited.push(bend(to, 0));
-
-        let grid_lines = |a: i64, b: i64, side: u32| {
-            let middle = (a + b) as f64 / (2 * CELL) as f64;
-            ((middle - limit / 2.0) as u32).max(1)..((middle + limit / 2.0) as u32 + 2).min(side)
-        };
-        let columns = grid_lines(from.x, to.x, ground.map.width());
-        for y in grid_lines(from.y, to.y, ground.map.height()) {
-            pace.spend(15 * columns.len())?;
-            for (spot, diagonal) in columns.clone().filter_map(|x| corner(ground, x, y)) {
-                if from.distance(spot) + spot.distance(to) <= limit {
-                    self.unvisited.push(bend(spot, diagonal));
+        let length = match self.lattice.measure(ground, start, goal, limit, pace)? {
+            Way::Measured(length) => length,
+            Way::TooLong => return Ok(None),
+            Way::Beyond(least) => {
+                let mut path = f64::INFINITY;
+                for (map, exit) in ground.routes(start, goal) {
+                    let paths = self.paths.get_or_insert_default();
+                    path = path.min(paths.distance(map, [exit, goal], pace.job())?);
                 }
+                least.max((path - SPARE_CELLS) / CELLS_PER_LENGTH)
             }
-        }
-        Ok(())
+        };
+        Ok(Some(length.max(least)).filter(|&length| length <= limit))
     }
-}
-
-/// If just one wall meets the top left corner of a cell, the spot opposite it and its diagonal.
-fn corner(ground: &Ground, x: u32, y: u32) -> Option<(Spot, i64)> {
-    let mut walls = [(-1, -1), (1, -1), (-1, 1), (1, 1)].into_iter().filter(|&(across, down)| {
-        !ground.is_open(Point { x: x - u32::from(across < 0), y: y - u32::from(down < 0) })
-    });
-    let (across, down) = walls.next().filter(|_| walls.next().is_none())?;
-    Some((Spot { x: i64::from(x) * CELL - across, y: i64::from(y) * CELL - down }, across * down))
 }

@@ -18,12 +18,16 @@ impl CheckMoves {
     pub const MAX_LAG_MILLIS: u32 = 60_000;
 }
 
-pub(super) fn check_rules(&MoveRules { max_speed, lag_millis }: &MoveRules) -> Result<(), Error> {
-    if !(max_speed.is_normal() && (0.0..=CheckMoves::MAX_SPEED).contains(&max_speed)) {
-        let most = CheckMoves::MAX_SPEED;
-        refuse!("rules.max_speed is {max_speed:?}; it must be more than 0 and at most {most}");
+pub(crate) fn check_rules(rules: &MoveRules) -> Result<(), Error> {
+    check_speed("rules.max_speed", rules.max_speed)?;
+    within("rules.lag_millis", rules.lag_millis, 0..=CheckMoves::MAX_LAG_MILLIS).map(drop)
+}
+
+pub(crate) fn check_speed(field: &str, speed: f64) -> Result<(), Error> {
+    let most = CheckMoves::MAX_SPEED;
+    if !(speed.is_normal() && (0.0..=most).contains(&speed)) {
+        refuse!("{field} is {speed:?}; it must be more than 0 and at most {most}");
     }
-    within("rules.lag_millis", lag_millis, 0..=CheckMoves::MAX_LAG_MILLIS)?;
     Ok(())
 }
 
@@ -40,16 +44,16 @@ pub(super) fn player(state: MoveState, map: &Map) -> Result<Player, Error> {
     Ok(Player { last, cell, lead_millis })
 }
 
-pub(super) fn check_samples(
+pub(crate) fn check_samples(
     samples: &[MoveSample],
-    since: Option<u64>,
+    player: Option<Player>,
     pace: &mut Pacer,
 ) -> Result<(), Error> {
     if samples.len() > CheckMoves::MAX_SAMPLES {
         let (count, most) = (samples.len(), CheckMoves::MAX_SAMPLES);
         refuse!("samples has {count}; give at most {most}, and carry the state to the rest");
     }
-    let mut before = since.unwrap_or(0);
+    let mut before = player.map_or(0, |player| player.last.time_millis);
     for (index, &MoveSample { x, y, time_millis, .. }) in samples.iter().enumerate() {
         pace.spend(3)?;
         for (name, value) in [("x", x), ("y", y)] {

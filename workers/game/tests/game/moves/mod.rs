@@ -1,6 +1,7 @@
 //! CheckMoves.
 
 mod cheats;
+mod detours;
 mod honest;
 mod input;
 mod reference;
