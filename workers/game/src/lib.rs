@@ -1,5 +1,5 @@
 //! The built-in game workers of actorpool: paths, sight, cover, rays, terrain, loot and movement
-//! checks. [`registry`] has them all.
+//! checks. [`registry`] has them all, and the actor [`Referee`].
 //!
 //! A worker of your own can take [`Map`] as its context, which it then shares with the built-in
 //! ones, and run any number of searches on a [`Search`].
@@ -53,6 +53,7 @@ mod pace;
 mod path;
 mod primes;
 mod raycast;
+mod referee;
 mod refuse;
 mod seed;
 mod sight;
@@ -69,10 +70,11 @@ pub use moves::{CheckMoves, judge_moves};
 pub use path::{FindPath, Search};
 pub use primes::CountPrimes;
 pub use raycast::{Mesh, Raycast};
+pub use referee::Referee;
 pub use sight::{Beams, FieldOfView, LineOfSight, ScoreCover};
 pub use terrain::GenerateTerrain;
 
-/// A registry of the built-in game workers, to which more can be added.
+/// A registry of the built-in game workers and actors, to which more can be added.
 pub fn registry() -> Registry {
     Registry::new()
         .worker("CheckMoves", CheckMoves)
@@ -85,4 +87,5 @@ pub fn registry() -> Registry {
         .worker("Raycast", Raycast)
         .worker("RollLoot", RollLoot)
         .worker("ScoreCover", ScoreCover)
+        .actor::<Referee>("Referee")
 }

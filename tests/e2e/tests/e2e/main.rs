@@ -14,6 +14,7 @@ mod memory;
 mod partial_batches;
 mod patches;
 mod program;
+mod referee;
 mod registry;
 mod scheduling;
 mod soak;

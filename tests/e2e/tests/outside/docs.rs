@@ -3,6 +3,7 @@
 use std::{fs, path::PathBuf};
 
 use serde_json::{Value, json};
+use tempfile::NamedTempFile;
 
 use crate::{paste, server};
 
@@ -20,6 +21,28 @@ fn pages() -> Vec<PathBuf> {
 fn blocks(page: &str) -> Vec<(&str, &str)> {
     let fenced = page.split("```").skip(1).step_by(2);
     fenced.filter_map(|block| block.split_once('\n')).collect()
+}
+
+/// Whether a block starts with grpcurl, or with `NAME=$(grpcurl`.
+fn is_a_call(script: &str) -> bool {
+    let first = script.split_whitespace().next().unwrap_or_default();
+    first == "grpcurl" || first.ends_with("=$(grpcurl")
+}
+
+/// A reader's terminal, which keeps its variables from one block to the next.
+struct Shell {
+    variables: NamedTempFile,
+}
+
+impl Shell {
+    fn new() -> Self {
+        Self { variables: NamedTempFile::new().unwrap() }
+    }
+
+    fn paste(&self, script: &str) -> Result<String, String> {
+        let file = self.variables.path().display();
+        paste(&format!("set -au; source '{file}'\n{script}\nexport -p > '{file}'"))
+    }
 }
 
 /// Whether `actual` has every field that `shown` has. A page may leave fields out, but no element.
@@ -52,8 +75,9 @@ async fn every_documented_call_gives_the_documented_reply() {
         let page = fs::read_to_string(&path).unwrap_or_else(|error| panic!("{name}: {error}"));
         // A reader starts a server, and then follows one page from the top.
         let (server, blocks) = (server().await, blocks(&page));
+        let shell = Shell::new();
         for (index, &(language, script)) in blocks.iter().enumerate() {
-            if language != "sh" || !script.trim_start().starts_with("grpcurl") {
+            if language != "sh" || !is_a_call(script) {
                 continue;
             }
             assert_eq!(
@@ -61,7 +85,8 @@ async fn every_documented_call_gives_the_documented_reply() {
                 script.matches("grpcurl ").count(),
                 "{name}: each call must go to {DOCUMENTED_ADDRESS}, to be redirected: {script}"
             );
-            let reply = paste(&script.replace(DOCUMENTED_ADDRESS, &server.address().to_string()));
+            let reply =
+                shell.paste(&script.replace(DOCUMENTED_ADDRESS, &server.address().to_string()));
             let reply = reply.unwrap_or_else(|error| panic!("{name}: {script}{error}"));
             if let Some(("json", shown)) = blocks.get(index + 1) {
                 let agrees = contains(&crate::json(&reply), &crate::json(shown));

@@ -12,7 +12,7 @@ fn grpcurl(server: &Process, options: &[&str], operands: &[&str]) -> Result<Stri
     run(command.arg("-plaintext").args(options).arg(server.address().to_string()).args(operands))
 }
 
-fn call(server: &Process, method: &str, request: Value) -> Result<Value, String> {
+pub(crate) fn call(server: &Process, method: &str, request: Value) -> Result<Value, String> {
     let reply = grpcurl(server, &["-d", &request.to_string()], &[&format!("actorpool.{method}")]);
     reply.map(|reply| crate::json(&reply))
 }

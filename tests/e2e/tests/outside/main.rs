@@ -4,6 +4,7 @@
 mod docs;
 mod grpcurl;
 mod maps;
+mod referee;
 
 use std::process::Command;
 
