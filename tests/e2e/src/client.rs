@@ -14,7 +14,7 @@ use crate::{pool_client::PoolClient, *};
 /// A call that is already on its way. Dropping it cancels it.
 pub type Call<T> = BoxFuture<'static, Result<T, Failure>>;
 
-type Transport = BoxCloneSyncService<Request<Body>, Response<Incoming>, hyper::Error>;
+pub(crate) type Transport = BoxCloneSyncService<Request<Body>, Response<Incoming>, hyper::Error>;
 
 /// A tonic client on exactly one connection. Unlike tonic's `Channel` it neither reconnects nor
 /// times calls out itself, so whatever a test sees came from the server.
@@ -190,13 +190,14 @@ impl Client {
             [status.queued, status.running, status.paused, status.stuck] == [0; 4]
                 && status.call_bytes < OWN_BYTES
                 && status.contexts.unwrap().preparing == 0
-                && status.workers.iter().all(|it| it.accepted == it.outcomes.values().sum::<u64>())
+                && (status.workers.iter().chain(status.actors.iter().flat_map(|it| &it.kinds)))
+                    .all(|it| it.accepted == it.outcomes.values().sum::<u64>())
         })
         .await
     }
 }
 
-fn start<T: Send + 'static>(
+pub(crate) fn start<T: Send + 'static>(
     call: impl Future<Output = Result<tonic::Response<T>, Status>> + Send + 'static,
 ) -> Call<T> {
     let task = AbortOnDropHandle::new(tokio::spawn(call));

@@ -2,13 +2,17 @@
 //!
 //! A [`Rig`] is a server in the test's own process, whose jobs a test orders with [`Gate`]s. A
 //! [`Process`] is a real binary. Both are called through a [`Client`], or through [`Raw`] where
-//! HTTP/2 itself matters. Every server listens on a free loopback port.
+//! HTTP/2 itself matters. An actor is called through a [`Remote`], and a [`Puppet`] is one that
+//! does what a test tells it. Every server listens on a free loopback port.
 
 mod client;
 mod gate;
+mod letters;
 mod outcome;
 mod process;
+mod puppet;
 mod raw;
+mod remote;
 mod requests;
 mod rig;
 mod stream;
@@ -26,13 +30,16 @@ pub use prost::Message;
 pub use self::{
     client::{Call, Client},
     gate::Gate,
+    letters::Letters,
     outcome::{Fails, code_of, decode, failure_of},
     process::{Process, Program},
     protos::{DESCRIPTORS, e2e::v1::*},
+    puppet::{Heard, Puppet, Reader},
     raw::{Answer, Raw, RawCall, framed, prefix},
+    remote::Remote,
     requests::*,
     rig::{Rig, get, settings},
     stream::JobStream,
     wait::{DEADLINE, PATIENCE, assert_on_time, patiently, until},
-    workers::{Hooked, registry},
+    workers::{Hooked, PreparedTable, registry},
 };

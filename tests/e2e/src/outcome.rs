@@ -7,7 +7,8 @@ use crate::Failure;
 /// The failure table, as callers know it.
 pub fn code_of(reason: &str) -> Code {
     match reason {
-        "UNKNOWN_WORKER" => Code::NotFound,
+        "UNKNOWN_WORKER" | "UNKNOWN_KIND" | "ACTOR_NOT_FOUND" => Code::NotFound,
+        "ACTOR_EXISTS" => Code::AlreadyExists,
         "BAD_INPUT" | "INPUT_STUCK" => Code::InvalidArgument,
         "CONTEXT_NOT_FOUND" => Code::FailedPrecondition,
         "TOO_LARGE" => Code::OutOfRange,

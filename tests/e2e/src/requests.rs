@@ -1,6 +1,6 @@
 use prost::Message;
 
-use crate::{DispatchRequest, ForkJoinRequest, Grid, PathQuery, Point, Step, StreamJob, Table};
+use crate::*;
 
 /// A kibibyte.
 pub const KIB: usize = 1 << 10;
@@ -25,6 +25,12 @@ pub fn stream_job(id: u64, worker: &str, input: impl Message) -> StreamJob {
     StreamJob { id, worker: worker.into(), input, ..Default::default() }
 }
 
+/// A Spawn with no context.
+pub fn actor(kind: &str, name: &str, props: impl Message) -> SpawnRequest {
+    let props = props.encode_to_vec().into();
+    SpawnRequest { name: name.into(), kind: kind.into(), props, ..Default::default() }
+}
+
 /// The two ways to give a request its context.
 pub trait WithContext {
     /// Names a shared context.
@@ -46,7 +52,7 @@ macro_rules! with_context {
         }
     )*};
 }
-with_context!(DispatchRequest, ForkJoinRequest);
+with_context!(DispatchRequest, ForkJoinRequest, SpawnRequest);
 
 /// A step that only echoes.
 pub fn echo(value: u64) -> Step {
@@ -56,6 +62,11 @@ pub fn echo(value: u64) -> Step {
 /// A step whose echo has `bytes` of padding.
 pub fn padded(value: u64, bytes: usize) -> Step {
     Step { reply_bytes: bytes as u32, ..echo(value) }
+}
+
+/// A step that is itself a little over `bytes` long.
+pub fn heavy(value: u64, bytes: usize) -> Step {
+    Step { ballast: vec![0; bytes], ..echo(value) }
 }
 
 /// A step that fails with `message`.

@@ -1,4 +1,4 @@
-use std::{net::SocketAddr, ops::Deref};
+use std::{net::SocketAddr, ops::Deref, time::Duration};
 
 use actorpool::{Parallelism, Registry, Server, Settings};
 use tokio::{
@@ -23,6 +23,7 @@ pub fn settings(cores: usize) -> Settings {
     settings.parallelism = Parallelism::exactly(cores.try_into().unwrap());
     settings.diagnostics = true;
     settings.default_deadline = 2 * PATIENCE;
+    (settings.turn_timeout, settings.actor_drain_time) = (2 * PATIENCE, Duration::ZERO);
     (settings.call_memory, settings.context_memory) = (1 << 30, 1 << 30);
     settings
 }

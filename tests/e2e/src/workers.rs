@@ -2,16 +2,19 @@ use std::{hint::black_box, time::Duration};
 
 use actorpool::{Context, Error, Job, Registry, Worker};
 
-use crate::{DESCRIPTORS, Echo, Step, Table, gate};
+use crate::{DESCRIPTORS, Echo, Puppet, Reader, Step, Table, gate};
 
 /// The game workers, and four that perform a [`Step`]: `Step` and `Other` without a context, `Read`
-/// and `Reread` with a [`Table`], whose patch is a step that adds its value.
+/// and `Reread` with a [`Table`], whose patch is a step that adds its value. Also the kinds
+/// [`Puppet`] and [`Reader`].
 pub fn registry() -> Registry {
     (actorpool::game::registry().protos(DESCRIPTORS))
         .function("Step", Step::perform)
         .function("Other", Step::perform)
         .worker("Read", Read)
         .worker("Reread", Read)
+        .actor::<Puppet>("Puppet")
+        .actor::<Reader>("Reader")
 }
 
 impl Step {
@@ -42,8 +45,10 @@ fn use_stack(bytes: usize) {
     black_box(&frame);
 }
 
-struct PreparedTable {
-    value: u64,
+/// What a [`Table`] becomes.
+pub struct PreparedTable {
+    /// The sum of the values of its step and its patches.
+    pub value: u64,
     size: usize,
 }
 

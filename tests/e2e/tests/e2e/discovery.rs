@@ -32,7 +32,7 @@ async fn reflect(client: &Client, version: &str, request: MessageRequest) -> Mes
     reply.message_response.unwrap()
 }
 
-async fn services(client: &Client, version: &str) -> Vec<String> {
+pub(crate) async fn services(client: &Client, version: &str) -> Vec<String> {
     match reflect(client, version, MessageRequest::ListServices(String::new())).await {
         MessageResponse::ListServicesResponse(list) => {
             list.service.into_iter().map(|service| service.name).collect()
@@ -41,7 +41,7 @@ async fn services(client: &Client, version: &str) -> Vec<String> {
     }
 }
 
-async fn file_of(client: &Client, version: &str, symbol: &str) -> FileDescriptorProto {
+pub(crate) async fn file_of(client: &Client, version: &str, symbol: &str) -> FileDescriptorProto {
     match reflect(client, version, MessageRequest::FileContainingSymbol(symbol.into())).await {
         MessageResponse::FileDescriptorResponse(files) => decode(&files.file_descriptor_proto[0]),
         other => panic!("{other:?}"),
