@@ -173,10 +173,11 @@ impl Actor {
         self.actors.mailbox_room(&self.mailbox_memory, bytes)
     }
 
-    /// Adds a letter whose room was set aside, unless the actor has ended.
+    /// Adds a letter whose room was set aside, unless the actor is stopping. One that answers each
+    /// reply with a request would otherwise never get to the end of its mailbox.
     pub(super) fn notify(self: &Arc<Self>, letter: Letter) {
         let mut state = self.state.lock();
-        if matches!(state.phase, Phase::Open | Phase::Stopping(_)) {
+        if matches!(state.phase, Phase::Open) {
             state.letters.push_back(letter);
             if state.claim_turn() {
                 drop(state);
