@@ -1,5 +1,7 @@
-//! Every RPC at once against a real process, with cancels, disconnects, panics, stuck jobs and
-//! evictions. `SOAK_SECONDS` sets the length and `SOAK_SEED` the choices.
+//! Every RPC at once against a real process, with cancels, disconnects, panics, stuck jobs,
+//! evictions and actors. `SOAK_SECONDS` sets the length and `SOAK_SEED` the choices.
+
+mod actors;
 
 use std::time::{Duration, Instant};
 
@@ -24,6 +26,7 @@ async fn under_mixed_load_each_job_has_one_right_outcome_and_memory_stays_flat()
     println!("SOAK_SECONDS={seconds} SOAK_SEED={seed}");
     let program = crate::server().set("CONTEXT_MEMORY", "4MiB").set("STUCK_GRACE", "5ms");
     let program = program.set("MAX_STUCK_THREADS", 64).set("MAX_QUEUED", 128);
+    let program = program.set("MAX_MAILBOX_SIZE", "4KiB");
     let server = program.set("MAX_CONNECTION_AGE", "300d").purging().start().await;
 
     let (mut seeds, mut memory, mut saw_stuck) = (Rng::with_seed(seed), Vec::new(), false);
@@ -38,7 +41,7 @@ async fn under_mixed_load_each_job_has_one_right_outcome_and_memory_stays_flat()
         });
         saw_stuck |= join_all(callers).await.contains(&true);
         server.status_when(|status| status.connections == 1).await;
-        server.settled().await;
+        server.deserted().await;
         memory.push(server.memory());
     }
 
@@ -49,6 +52,10 @@ async fn under_mixed_load_each_job_has_one_right_outcome_and_memory_stays_flat()
     }
     assert!(probe.outcomes["OK"] > probe.accepted / 4, "too little got through");
     assert!(saw_stuck && status.contexts.unwrap().evictions > 0);
+    let ended = server.actors_status().await.terminations;
+    for reason in ["STOPPED", "PANICKED", "IDLE"] {
+        assert!(ended.contains_key(reason), "no actor ended as {reason}: {ended:?}");
+    }
     // The first half warms the allocator up.
     let (early, late) = memory.split_at(memory.len() / 2);
     assert!(late[late.len() - 1] < early.iter().max().unwrap() + 16 * MIB, "resident {memory:?}");
@@ -62,13 +69,15 @@ struct Caller {
 
 impl Caller {
     async fn act(&mut self) {
-        match self.random.u8(..20) {
+        match self.random.u8(..26) {
             0..5 => self.dispatch().await,
             5..8 => self.fork_join().await,
             8..11 => self.stream().await,
             11..16 => self.find_path().await,
             16 | 17 => self.leave().await,
             18 => self.get_stuck().await,
+            19..24 => self.count().await,
+            24 => self.abandon().await,
             _ => self.look().await,
         }
     }
