@@ -1,8 +1,10 @@
-//! A service with three kinds of worker of its own, beside the built-in ones.
+//! A service with three workers and two kinds of actor of its own, beside the built-in ones.
 
 mod damage;
 mod escape;
 mod loot;
+mod monster;
+mod raid;
 
 actorpool::include_protos!();
 
@@ -11,6 +13,8 @@ fn main() -> std::process::ExitCode {
         .protos(DESCRIPTORS)
         .function("Damage", damage::damage)
         .worker("OpenChest", loot::OpenChest)
-        .worker("NearestExit", escape::NearestExit);
+        .worker("NearestExit", escape::NearestExit)
+        .actor::<raid::Raid>("Raid")
+        .actor::<monster::Monster>("Monster");
     actorpool::run(registry)
 }
