@@ -106,7 +106,7 @@ async fn a_context_of_another_type_is_refused() {
     let rig = Rig::start(1).await;
     let id = rig.share("Read", &table(echo(1), 1)).await.unwrap();
     let misplaced = job("FindPath", route((0, 0), (0, 0))).on(&id);
-    rig.dispatch(misplaced).await.fails("BAD_INPUT", "type Table, but worker FindPath");
+    rig.dispatch(misplaced).await.fails("BAD_INPUT", "type Table, but FindPath");
     rig.dispatch(job("Read", echo(1)).on(&id)).await.unwrap();
 }
 

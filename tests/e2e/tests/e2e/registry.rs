@@ -14,8 +14,14 @@ fn assert_refused(registry: Registry, words: &str) {
 
 #[test]
 fn a_duplicate_name_is_refused() {
-    assert_refused(registry().function("Step", Step::perform), "two workers are named Step");
-    assert_refused(registry().function("Probe", Step::perform), "two workers are named Probe");
+    assert_refused(
+        registry().function("Step", Step::perform),
+        "two workers or kinds of actor are named Step",
+    );
+    assert_refused(
+        registry().function("Probe", Step::perform),
+        "two workers or kinds of actor are named Probe",
+    );
 }
 
 #[test]
