@@ -108,6 +108,8 @@ pub(crate) enum Overload {
         "actors and their mailboxes hold all the memory that they may (ACTORPOOL_ACTOR_MEMORY)"
     )]
     ActorMemory,
+    #[error("live actors hold three quarters of their memory (ACTORPOOL_ACTOR_MEMORY)")]
+    NewActors,
     #[error("there are {0} actors already (ACTORPOOL_MAX_ACTORS)")]
     Actors(usize),
     #[error("{0} streams of dead letters are open already")]

@@ -132,7 +132,8 @@ impl Actor {
         let is_fault =
             matches!(ending.reason, TerminationReason::Panicked | TerminationReason::Stuck);
         if is_fault && self.actors.fault_logs.allows() {
-            tracing::warn!(actor = &*self.name, kind = self.kind.code.name, "an actor has failed");
+            let (actor, kind) = (&*self.name, &self.kind.code.name);
+            tracing::warn!(actor, id = %self.id, kind, reason = ?ending.reason, "an actor has failed");
         }
     }
 

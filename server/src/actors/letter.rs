@@ -62,6 +62,12 @@ impl Sender {
         }
     }
 
+    /// Whether it has neither left nor run out of time.
+    pub(super) fn is_waiting(&self, now: Moment) -> bool {
+        let has_left = |waiting: &Waiting| waiting.progress.with(|it| matches!(it, Progress::Over));
+        now < self.deadline() && !matches!(self, Self::Caller(waiting) if has_left(waiting))
+    }
+
     /// Whether the letter is still wanted. If so, its sender is told from now on that it was taken.
     pub(super) fn claim(&self, now: Moment) -> bool {
         now < self.deadline()

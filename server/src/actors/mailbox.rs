@@ -1,6 +1,9 @@
 //! An actor's letters, and the one task that works them off.
 
-use std::{collections::VecDeque, sync::Arc};
+use std::{
+    collections::VecDeque,
+    sync::{Arc, atomic::Ordering::Relaxed},
+};
 
 use actorpool_proto::v1::Termination;
 
@@ -15,11 +18,14 @@ use crate::{
     failure::{Failure, Limit, Overload},
     jobs::Courier,
     memory::{Account, Charge},
-    pool::{Shape, Task, Terms},
+    pool::{Caller, Shape, Task, Terms},
 };
 
 /// What a letter holds apart from its bytes.
 const LETTER_BYTES: usize = 128;
+
+/// Keeps sweeping a full mailbox to a tenth of the time.
+const SWEEP_PAUSE_PER_LETTER: Nanos = 200;
 
 pub(super) struct State {
     pub phase: Phase,
@@ -32,6 +38,7 @@ pub(super) struct State {
     pub has_turn: bool,
     /// The least that a message has cost lately.
     least_cost: Nanos,
+    next_sweep: Moment,
     pub ties: Option<Box<Ties>>,
 }
 
@@ -69,17 +76,30 @@ impl State {
             body: Some(body),
             has_turn: true,
             least_cost: 0,
+            next_sweep: Moment::default(),
             ties: None,
         }
     }
 
     pub(super) fn measure(&mut self, cost: Nanos) {
-        self.least_cost = cost.min(self.least_cost + self.least_cost / 4 + MICROSECOND);
+        // One slow message says little about the next, and a run of them a lot.
+        self.least_cost = cost.min((2 * self.least_cost).max(cost / 64) + MICROSECOND);
     }
 
     /// Whether the caller must now queue a turn.
     pub(super) fn claim_turn(&mut self) -> bool {
         !std::mem::replace(&mut self.has_turn, true)
+    }
+
+    /// Drops the asks that nobody waits for any more, unless it has just done so.
+    fn sweep(&mut self, now: Moment) -> bool {
+        let due = now >= self.next_sweep;
+        if due {
+            self.next_sweep = now + SWEEP_PAUSE_PER_LETTER * self.letters.len() as u64;
+            self.letters
+                .retain(|it| !matches!(it.subject, Subject::Message) || it.sender.is_waiting(now));
+        }
+        due
     }
 
     fn check_backlog(&self, deadline: Moment, now: Moment) -> Result<(), Failure> {
@@ -164,13 +184,14 @@ impl Actor {
                 return Err(Ending::failure(&self.name, &ended.message));
             }
         }
-        // Behind a slow turn, asks that have timed out must not keep new ones out.
-        let is_late = |letter: &mut Letter| {
-            matches!(letter.subject, Subject::Message) && now >= letter.sender.deadline()
+        let try_once = |state: &State| {
+            state.check_backlog(deadline, now)?;
+            self.actors.mailbox_room(&self.mailbox_memory, bytes)
         };
-        while state.letters.pop_front_if(is_late).is_some() {}
-        state.check_backlog(deadline, now)?;
-        self.actors.mailbox_room(&self.mailbox_memory, bytes)
+        match try_once(state) {
+            Err(Failure::Overloaded(_)) if state.sweep(now) => try_once(state),
+            verdict => verdict,
+        }
     }
 
     /// Adds a letter whose room was set aside, unless the actor is stopping. One that answers each
@@ -187,8 +208,13 @@ impl Actor {
     }
 
     pub(super) fn queue_turn(self: &Arc<Self>, now: Moment, courier: Option<&Courier>) {
+        // Turns of one share start in order, so quick actors must not queue behind slow ones.
+        let caller = match self.is_slow.load(Relaxed) {
+            true => Arc::new(Caller::new(format!("{} (slow)", self.caller.name))),
+            false => self.caller.clone(),
+        };
         let terms = Terms {
-            caller: self.caller.clone(),
+            caller,
             lane: self.kind.lane,
             arrived: now,
             deadline: Moment::NEVER,

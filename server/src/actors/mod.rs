@@ -17,7 +17,10 @@ mod scope;
 mod ties;
 mod turn;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, atomic::AtomicBool},
+    time::Duration,
+};
 
 use actorpool_proto::v1::{Termination, TerminationReason};
 use actorpool_worker::erased::KindRegistration;
@@ -41,7 +44,7 @@ use crate::{
     Settings,
     clock::{Moment, nanos},
     contexts::{self, Store, Stored},
-    failure::Failure,
+    failure::{Failure, Overload},
     jobs::Courier,
     memory::{Account, Budget, Charge},
     metrics::Figures,
@@ -90,6 +93,8 @@ pub(crate) struct Actor {
     parent: Option<Arc<Actor>>,
     /// Whose share of the cores its turns use.
     caller: Arc<Caller>,
+    /// Its last turn was long.
+    is_slow: AtomicBool,
     idleness: Option<Arc<Idleness>>,
     mailbox_memory: Arc<Account>,
     state: Mutex<State>,
@@ -151,6 +156,10 @@ impl Actors {
     pub(crate) fn spawn(self: &Arc<Self>, spawn: Spawn) -> Result<Arc<Actor>, Failure> {
         let Spawn { name, kind, props, context, by } = spawn;
         self.pool.check_lane(kind.lane)?;
+        // The rest is for the actors that are live, which must not fail because others came.
+        if self.memory.used() > self.memory.limit() / 4 * 3 {
+            return Err(Failure::Overloaded(Overload::NewActors));
+        }
         let memory = Charge::empty(&self.states);
         memory.grow(ACTOR_BYTES)?;
 
@@ -186,6 +195,7 @@ impl Actors {
             ended: SetOnce::new(),
             parent,
             caller,
+            is_slow: AtomicBool::new(false),
             idleness,
             mailbox_memory,
             state: Mutex::new(State::new(Body::new(context, memory), first)),

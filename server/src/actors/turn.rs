@@ -1,6 +1,9 @@
 //! An actor's slice on a core: as many letters as fit.
 
-use std::{cell::RefCell, sync::Arc};
+use std::{
+    cell::RefCell,
+    sync::{Arc, atomic::Ordering::Relaxed},
+};
 
 use actorpool_proto::v1::TerminationReason;
 use actorpool_worker::{
@@ -15,13 +18,15 @@ use super::{
     scope::TurnScope,
 };
 use crate::{
-    clock::Moment,
+    clock::{Moment, Nanos},
     contexts::Stored,
     failure::{Failure, Limit},
     jobs::{OUTPUT_KEY, catch_panic},
     memory::Charge,
     pool::{Bell, Input, SLICE, Turn, Work},
 };
+
+const SLOW: Nanos = 10 * SLICE;
 
 /// What only a turn touches.
 pub(super) struct Body {
@@ -83,6 +88,7 @@ impl Work for ActorTurn {
 
             let (ending, failure) = match step {
                 Step::Handle { subject, bytes, wants_reply } => {
+                    let is_message = matches!(subject, Subject::Props | Subject::Message);
                     let result = actor.handle(taken, subject, &bytes, wants_reply, turn);
                     let began = std::mem::replace(&mut now, Moment::now());
                     match result {
@@ -94,6 +100,10 @@ impl Work for ActorTurn {
                         }
                         result => {
                             let ran = now - began;
+                            actor.is_slow.store(ran > SLOW, Relaxed);
+                            if let Some(idleness) = actor.idleness.as_ref().filter(|_| is_message) {
+                                idleness.touch(now);
+                            }
                             bell = actor.settle(result.map(|reply| Handled { reply, began, ran }));
                             continue;
                         }

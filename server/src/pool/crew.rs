@@ -39,7 +39,7 @@ pub(super) struct Seat {
     /// `None` until the thread has started.
     pub thread: Option<(Thread, ThreadId)>,
     /// How long the watchdog has seen its slice hold a core.
-    pub watched: Nanos,
+    pub watched: Option<Nanos>,
     /// How long it has run since it was told to stop.
     pub overdue: Option<Nanos>,
     /// `None` for the pool's own threads.
@@ -141,7 +141,7 @@ impl Crew {
             slice: None,
             cursor,
             thread: None,
-            watched: 0,
+            watched: None,
             overdue: None,
             visits,
         })
@@ -348,7 +348,7 @@ impl Seat {
         self.cursor.item.store(slice.items.start, Relaxed);
         self.cursor.time_is_up.store(false, Relaxed);
         self.role = Role::Running;
-        self.watched = 0;
+        self.watched = None;
         self.slice = Some(slice);
     }
 

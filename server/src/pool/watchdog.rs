@@ -83,10 +83,9 @@ impl Crew {
                 seat.cursor.time_is_up.store(true, Relaxed);
                 stalled = true;
             }
-            seat.watched += elapsed;
+            let watched = *seat.watched.insert(seat.watched.map_or(0, |time| time + elapsed));
             let terms = &slice.task.terms;
-            let expired =
-                now >= terms.deadline || seat.watched > self.order.lanes[terms.lane].max_run;
+            let expired = now >= terms.deadline || watched > self.order.lanes[terms.lane].max_run;
             if !expired && slice.task.wants(seat.cursor.item.load(Relaxed)) {
                 continue;
             }

@@ -70,13 +70,11 @@ impl actors_server::Actors for ActorsService {
         let (call, request) = self.read::<TellRequest>(request)?;
         let actors = &self.0.actors;
         let found = actors.directory.find(wanted!(call, request)).inspect_err(|failure| {
-            if let Failure::ActorNotFound(_) = failure {
-                actors.dead_letters.publish(&request.message, failure, || DeadLetter {
-                    name: printable(&request.name, 255),
-                    actor_id: request.actor_id.clone(),
-                    ..DeadLetter::default()
-                });
-            }
+            actors.dead_letters.publish(&request.message, failure, || DeadLetter {
+                name: printable(&request.name, 255),
+                actor_id: printable(&request.actor_id, 16),
+                ..DeadLetter::default()
+            });
         });
         let actor = self.routed(found)?;
         let courier = Some(&*call.link.courier);

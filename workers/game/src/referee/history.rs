@@ -1,14 +1,18 @@
 //! The maps that a lagging player may still be moving on.
 
-use actorpool_worker::{Error, Scope, Shared};
+use std::time::{Duration, Instant};
+
+use actorpool_worker::{Error, ErrorKind, Scope, Shared};
 
 use super::Referee;
-use crate::{Map, MapChange, refuse::refuse};
+use crate::{GridEdits, Map, MapChange, refuse::refuse};
 
 /// A map, and the time at which it replaced the one before.
 pub(super) struct Era {
     map: Shared<Map>,
     since: u64,
+    /// The same on our own clock, which no player sets.
+    heard: Instant,
 }
 
 pub(super) struct History {
@@ -31,7 +35,7 @@ impl History {
     pub(super) fn new(map: Shared<Map>, lag_millis: u32, max_gap_millis: u32) -> Self {
         let start = u64::from(lag_millis);
         let grace = Grace { start, end: start + u64::from(max_gap_millis) };
-        Self { eras: vec![Era { map, since: 0 }], grace }
+        Self { eras: vec![Era { map, since: 0, heard: Instant::now() }], grace }
     }
 
     pub(super) fn current(&self) -> &Shared<Map> {
@@ -43,7 +47,11 @@ impl History {
     }
 
     /// Moves `scope` to the changed map, which joins the history in [`Self::advance`].
-    pub(super) fn apply(&self, change: &MapChange, scope: &Scope<Referee>) -> Result<Era, Error> {
+    pub(super) fn apply(
+        &mut self,
+        change: &MapChange,
+        scope: &Scope<Referee>,
+    ) -> Result<Era, Error> {
         let Some(since) = change.time_millis else {
             refuse!("change.time_millis is missing; give the time on the clock of the samples")
         };
@@ -52,7 +60,7 @@ impl History {
             refuse!("change.time_millis is {since}, but the change before has {before}");
         }
         match (&change.patch, change.context_id.as_str()) {
-            (Some(patch), "") => scope.patch_context(patch)?,
+            (Some(patch), "") => self.patch(patch, scope)?,
             (None, id) if !id.is_empty() => scope.switch_context(id)?,
             _ => refuse!("change needs either patch or context_id"),
         }
@@ -68,15 +76,32 @@ impl History {
                 old.1
             );
         }
-        Ok(Era { map, since })
+        Ok(Era { map, since, heard: Instant::now() })
     }
 
-    /// Adds a map, and lets go of those on which no step can end after `now`.
-    pub(super) fn advance(&mut self, next: Option<Era>, now: Option<u64>) {
+    /// When the store has no room, the match goes on without its oldest maps.
+    fn patch(&mut self, patch: &GridEdits, scope: &Scope<Referee>) -> Result<(), Error> {
+        loop {
+            match scope.patch_context(patch) {
+                Err(error) if error.kind() == ErrorKind::Stopped && self.eras.len() > 1 => {
+                    self.eras.remove(0);
+                }
+                result => return result,
+            }
+        }
+    }
+
+    /// Adds a map, and lets go of those on which no step can end any more. A sample's time alone
+    /// does not show that, or one wrong clock would end every player's grace.
+    pub(super) fn advance(&mut self, next: Option<Era>, latest_sample: Option<u64>) {
         self.eras.extend(next);
-        let (now, replacements) = (now.unwrap_or(0).max(self.latest().since), &self.eras[1..]);
-        let expired =
-            replacements.partition_point(|it| it.since < now.saturating_sub(self.grace.end));
+        let (grace, replacements) = (self.grace.end, &self.eras[1..]);
+        let expired = replacements.partition_point(|era| {
+            let is_past = |time: u64| era.since < time.saturating_sub(grace);
+            is_past(self.latest().since)
+                || (latest_sample.is_some_and(is_past)
+                    && era.heard.elapsed() > Duration::from_millis(grace))
+        });
         let excess = replacements.len().saturating_sub(Referee::MAX_EARLIER_MAPS);
         self.eras.drain(..expired.max(excess));
     }

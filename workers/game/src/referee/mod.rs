@@ -1,13 +1,17 @@
 //! Judges the moves of a whole match.
 
+mod allowance;
 mod history;
 mod input;
 
 use std::collections::BTreeMap;
 
-use actorpool_worker::{Actor, Error, Scope};
+use actorpool_worker::{Actor, Error, Job, Scope};
 
-use self::history::{History, Timeline};
+use self::{
+    allowance::Allowance,
+    history::{History, Timeline},
+};
 use crate::{
     Map, MoveRules, MoveViolation, PlayerMoves, PlayerVerdict, RefereeProps, RefereeRuling,
     RefereeTick,
@@ -54,7 +58,8 @@ impl Actor for Referee {
 impl Referee {
     /// Changes the state only after the last step that can fail.
     fn rule(&mut self, tick: &RefereeTick, scope: &Scope<Self>) -> Result<RefereeRuling, Error> {
-        let mut pace = Pacer::new(&scope.job());
+        let allowance = Allowance::new(scope.job());
+        let mut pace = Pacer::new(&Job::new(&allowance));
         let mut updates = self.check(tick, &mut pace)?;
         let next = tick.change.as_ref().map(|it| self.history.apply(it, scope)).transpose()?;
 

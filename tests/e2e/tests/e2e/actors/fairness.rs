@@ -69,3 +69,19 @@ async fn turns_are_charged_to_the_actors_of_whoever_spawned_the_family() {
     let charged = |it: &CallerStatus| it.name == "zone-7 (actors)" && it.recent_run_micros > 25_000;
     rig.status_when(|status| status.busiest_callers.iter().any(charged)).await;
 }
+
+#[tokio::test]
+async fn a_crowd_of_slow_actors_does_not_hold_up_a_quick_one_of_the_same_spawner() {
+    let (rig, gate) = (Rig::start(1).await, Gate::shut());
+    let (quick, mut crowd) = (rig.puppet("quick").await, Vec::new());
+    for index in 0..20 {
+        let slow = rig.puppet(&index.to_string()).await;
+        slow.step(Step { sleep_micros: 5000, ..echo(0) }).await.unwrap();
+        crowd.push(slow);
+    }
+    for slow in &crowd {
+        slow.tell(gate.waiting(1)).await.unwrap();
+    }
+    gate.reached_by(2).await;
+    assert_eq!(quick.step(echo(1)).await, Ok(1));
+}

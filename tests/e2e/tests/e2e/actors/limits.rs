@@ -121,3 +121,27 @@ async fn with_actors_off_their_services_are_gone_and_the_pool_works() {
     }
     assert_eq!(rig.step(echo(1)).await, Ok(1));
 }
+
+#[tokio::test]
+async fn spawns_are_refused_while_live_actors_can_still_grow() {
+    let rig = Rig::with(1, |settings| settings.actor_memory = 100 * KIB).await;
+    let (first, mut count) = (rig.puppet("first").await, 1);
+    while rig.cast(&count.to_string(), Role::default()).await.is_ok() {
+        count += 1;
+    }
+    assert!((70..80).contains(&count), "{count}");
+    first.run(|scope| scope.hold(10 * KIB)).await.unwrap();
+}
+
+#[tokio::test]
+async fn asks_whose_callers_have_left_give_their_room_up_wherever_they_lie() {
+    let rig = Rig::with(1, |settings| settings.max_mailbox_size = 10 * KIB).await;
+    let puppet = rig.puppet("a").await;
+    let detained = puppet.detain().await;
+    puppet.tell(echo(1)).await.unwrap();
+    let ask = puppet.step(heavy(2, 8 * KIB));
+    puppet.waiting(2).await;
+    drop(ask);
+    until(async || puppet.tell(heavy(3, 8 * KIB)).await.is_ok()).await;
+    detained.open();
+}

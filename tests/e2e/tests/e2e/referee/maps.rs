@@ -105,3 +105,42 @@ async fn a_bad_change_is_refused_and_the_match_stays_on_its_map() {
     let expected = rig.patch("FindPath", &current, good().patch.unwrap()).await.unwrap();
     assert_eq!(game.change(Some(good())).await, expected);
 }
+
+#[tokio::test]
+async fn one_players_wrong_clock_does_not_end_anothers_grace() {
+    let rig = Rig::start(1).await;
+    let props = RefereeProps { max_gap_millis: 60_000, ..PROPS };
+    let game = Match::spawn(&rig, "match", props, &grid(&["..."])).await.unwrap();
+    game.change(edit(1000, &[(1, 0)])).await;
+    game.judge(walk("blue", &[(0.5, 9_999_999)])).await;
+    assert_eq!(game.judge(walk("red", &[(0.5, 900), (2.5, 1100)])).await.valid, Some(true));
+}
+
+#[tokio::test]
+async fn a_match_gives_up_old_maps_rather_than_fill_the_store() {
+    let row = ".".repeat(256);
+    let rows = vec![&*row; 256];
+    let one_map = {
+        let rig = Rig::start(1).await;
+        Match::on(&rig, &rows).await;
+        rig.status().await.contexts.unwrap().bytes as usize
+    };
+    let rig = Rig::with(1, |settings| settings.context_memory = 8 * one_map).await;
+    let game = Match::on(&rig, &rows).await;
+    for x in 0..30 {
+        game.change(edit(1000, &[(x, 0)])).await;
+    }
+    assert!(rig.status().await.contexts.unwrap().evictions > 0);
+}
+
+#[tokio::test]
+async fn a_tick_that_takes_too_long_to_judge_is_refused_and_the_match_goes_on() {
+    let (open, wall) = (".".repeat(512), format!("{}.", "#".repeat(511)));
+    let rows = [vec![&*open; 255], vec![&*wall], vec![&*open; 256]].concat();
+    let rig = Rig::start(1).await;
+    let game = Match::on(&rig, &rows).await;
+    let mut moves = walk("red", &Vec::from_iter((0..100_000).map(|step| (0.5, step * 1_000_000))));
+    moves.samples.iter_mut().skip(1).step_by(2).for_each(|sample| sample.y = 511.5);
+    game.ask(tick([moves])).await.fails("BAD_INPUT", "send fewer");
+    assert_eq!(game.ask(tick([])).await.unwrap().player_count, 0);
+}
