@@ -80,7 +80,7 @@ async fn a_crowd_of_slow_actors_does_not_hold_up_a_quick_one_of_the_same_spawner
         crowd.push(slow);
     }
     for slow in &crowd {
-        slow.tell(gate.waiting(1)).await.unwrap();
+        slow.tell(gate.polite(1)).await.unwrap();
     }
     gate.reached_by(2).await;
     assert_eq!(quick.step(echo(1)).await, Ok(1));
