@@ -1,8 +1,11 @@
 //! The state of one running server, which its threads share.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicU8, Ordering::Relaxed},
+use std::{
+    hash::{BuildHasher, RandomState},
+    sync::{
+        Arc,
+        atomic::{AtomicU8, Ordering::Relaxed},
+    },
 };
 
 use actorpool_worker::Registry;
@@ -25,6 +28,8 @@ use crate::{
 const DISCOVERY_MEMORY_BYTES: usize = 32 << 20;
 
 pub(crate) struct Replica {
+    /// Tells this server from every other, earlier or elsewhere.
+    pub instance: u64,
     pub settings: Settings,
     pub catalog: Catalog,
     pub pool: Arc<Pool>,
@@ -70,6 +75,7 @@ impl Replica {
         })?;
         let (pool, contexts) = (Arc::new(pool), Arc::new(Store::new(&settings, meter)));
         let replica = Self {
+            instance: RandomState::new().hash_one(()),
             actors: Actors::new(&catalog.kinds, &settings, &pool, &contexts),
             catalog,
             pool,

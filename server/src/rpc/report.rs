@@ -91,6 +91,9 @@ pub(super) fn status(replica: &Replica) -> GetStatusResponse {
             .collect(),
         busiest_callers: callers.collect(),
         oldest_jobs: jobs.collect(),
+        instance: replica.instance,
+        max_message_bytes: replica.settings.max_message_size as u64,
+        max_batch_items: replica.settings.max_batch_items as u64,
         actors: replica.settings.actors.then(|| actors(replica, &pool)),
     }
 }

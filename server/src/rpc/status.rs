@@ -11,7 +11,11 @@ use crate::failure::Failure;
 impl From<Failure> for Status {
     fn from(failure: Failure) -> Self {
         let reason = failure.reason();
-        let info = ErrorDetail::from(ErrorInfo::new(reason.name, "actorpool", HashMap::new()));
+        let mut facts = HashMap::new();
+        if let Failure::Item { index, .. } = failure {
+            facts.insert("item".into(), index.to_string());
+        }
+        let info = ErrorDetail::from(ErrorInfo::new(reason.name, "actorpool", facts));
         let mut metadata = MetadataMap::new();
         if let Some(millis) = failure.retry_after_millis() {
             metadata.insert("grpc-retry-pushback-ms", millis.into());

@@ -1,0 +1,140 @@
+//! One address, and the task that keeps a link to it open.
+
+use std::{net::SocketAddr, sync::Arc, time::Duration};
+
+use tokio::{
+    sync::{Notify, watch},
+    time::{Instant, sleep, timeout},
+};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{Common, Fleet, Link, Target};
+use crate::{Error, Result};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
+const SHORTEST_BACKOFF: Duration = Duration::from_millis(20);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(1);
+
+pub(crate) struct Replica {
+    pub address: SocketAddr,
+    state: watch::Receiver<State>,
+    hurry: Arc<Notify>,
+    _keeper: AbortOnDropHandle<()>,
+}
+
+enum State {
+    Connecting,
+    Up(Arc<Link>),
+    Down { error: Error, since: Instant },
+}
+
+impl Replica {
+    pub(super) fn start(target: Target, address: SocketAddr, common: Arc<Common>) -> Arc<Self> {
+        let ((sender, state), hurry) = (watch::channel(State::Connecting), Arc::new(Notify::new()));
+        let keeper = tokio::spawn(keep(target, address, sender, hurry.clone(), common));
+        Arc::new(Self { address, state, hurry, _keeper: AbortOnDropHandle::new(keeper) })
+    }
+
+    /// Looks at its link, if that takes calls.
+    pub(super) fn with_link<T>(&self, look: impl FnOnce(&Arc<Link>) -> T) -> Option<T> {
+        match &*self.state.borrow() {
+            State::Up(link) if link.is_open() => Some(look(link)),
+            _ => None,
+        }
+    }
+
+    /// Why it is down, if an attempt to connect has failed after `time`. Otherwise it makes one soon.
+    pub(super) fn failure_after(&self, time: Instant) -> Option<Error> {
+        match &*self.state.borrow() {
+            State::Down { error, since } if *since >= time => return Some(error.clone()),
+            State::Down { .. } => self.hurry.notify_one(),
+            State::Connecting | State::Up(_) => {}
+        }
+        None
+    }
+
+    /// Its link, or why a fresh attempt to connect has failed.
+    pub(crate) async fn link(&self) -> Result<Arc<Link>> {
+        let (asked, mut state) = (Instant::now(), self.state.clone());
+        loop {
+            state.mark_unchanged();
+            if let Some(link) = self.with_link(Arc::clone) {
+                return Ok(link);
+            } else if let Some(error) = self.failure_after(asked) {
+                return Err(error);
+            }
+            state
+                .changed()
+                .await
+                .map_err(|_| Error::unreachable("the client's runtime has shut down"))?;
+        }
+    }
+}
+
+impl Fleet {
+    /// The replica at `target`, which need not be one of the fleet's.
+    pub(crate) async fn replica_at(&self, target: &Target) -> Result<Arc<Replica>> {
+        let addresses = target.resolve().await?;
+        let mut failure = Error::unreachable(format_args!("{} has no address", target.authority()));
+        for address in addresses {
+            let replica = {
+                let mut roster = self.roster.write();
+                roster.outsiders.retain(|outsider| outsider.strong_count() > 0);
+                let outsiders = roster.outsiders.iter().filter_map(std::sync::Weak::upgrade);
+                let known = roster
+                    .replicas
+                    .iter()
+                    .cloned()
+                    .chain(outsiders)
+                    .find(|it| it.address == address);
+                known.unwrap_or_else(|| {
+                    let replica = Replica::start(target.clone(), address, self.common.clone());
+                    roster.outsiders.push(Arc::downgrade(&replica));
+                    replica
+                })
+            };
+            match replica.link().await {
+                Ok(_) => return Ok(replica),
+                Err(error) => failure = error,
+            }
+        }
+        Err(failure)
+    }
+}
+
+async fn keep(
+    target: Target,
+    address: SocketAddr,
+    state: watch::Sender<State>,
+    hurry: Arc<Notify>,
+    common: Arc<Common>,
+) {
+    let enter = |next| {
+        state.send_replace(next);
+        common.changed.send_replace(());
+    };
+    let mut backoff = SHORTEST_BACKOFF;
+    loop {
+        let began = Instant::now();
+        let opened = timeout(CONNECT_TIMEOUT, Link::open(&common.dialer, &target, address)).await;
+        match opened
+            .unwrap_or_else(|_| Err(Error::unreachable(format_args!("{address} does not answer"))))
+        {
+            Ok(link) => {
+                enter(State::Up(link.clone()));
+                link.until_closed().await;
+                enter(State::Connecting);
+                backoff = SHORTEST_BACKOFF;
+            }
+            Err(error) => {
+                enter(State::Down { error, since: Instant::now() });
+                if backoff < LONGEST_BACKOFF {
+                    common.resolve.notify_one();
+                }
+                let _ = timeout(backoff.mul_f64(0.5 + fastrand::f64()), hurry.notified()).await;
+                backoff = (2 * backoff).min(LONGEST_BACKOFF);
+            }
+        }
+        sleep(SHORTEST_BACKOFF.saturating_sub(began.elapsed())).await;
+    }
+}

@@ -1,0 +1,278 @@
+//! Carries the jobs of many callers over one DispatchStream. Those that come while a message is
+//! being sent travel together in the next.
+
+use std::{
+    collections::VecDeque,
+    future::poll_fn,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
+    },
+    task::{Context, Poll, Waker},
+};
+
+use actorpool_proto::v1::{
+    DispatchStreamRequest, DispatchStreamResponse, StreamJob, StreamReply, pool_client::PoolClient,
+    stream_reply::Outcome,
+};
+use bytes::Bytes;
+use foldhash::HashMap;
+use parking_lot::Mutex;
+use tokio::{sync::Notify, time::Instant};
+use tonic::Streaming;
+
+use super::Connection;
+use crate::{Deadline, Error, Result};
+
+/// A server has paid for a message of up to twice this in advance, and never refuses one.
+const MAX_MESSAGE_BYTES: usize = 128 << 10;
+
+/// More than a job takes apart from its input: its worker, its context and its numbers.
+const JOB_BYTES: usize = 160;
+
+const CANCEL_BYTES: usize = 10;
+
+/// Dropping it half-closes the stream.
+pub(crate) struct JobStream(Arc<Shared>);
+
+struct Shared {
+    max_message_bytes: usize,
+    state: Mutex<State>,
+    /// These two change under the lock, and are read without it to choose a replica.
+    open: AtomicBool,
+    unanswered: AtomicUsize,
+    closed: Notify,
+}
+
+#[derive(Default)]
+struct State {
+    last_id: u64,
+    slots: HashMap<u64, Slot>,
+    unsent: VecDeque<(StreamJob, Deadline)>,
+    cancels: Vec<u64>,
+    writer: Option<Waker>,
+}
+
+enum Slot {
+    Unsent(Waker),
+    Sent(Waker),
+    /// Its caller has left. It still counts as load, so a replica that has hung gets no more.
+    Abandoned,
+    Answered(Result<Bytes>),
+}
+
+impl JobStream {
+    pub(super) async fn open(
+        mut pool: PoolClient<Connection>,
+        server_limit: usize,
+    ) -> Result<Self> {
+        let stream = Self(Arc::new(Shared {
+            max_message_bytes: server_limit.min(MAX_MESSAGE_BYTES),
+            state: Mutex::default(),
+            open: AtomicBool::new(true),
+            unanswered: AtomicUsize::new(0),
+            closed: Notify::new(),
+        }));
+        let writer = stream.0.clone();
+        let requests = futures_util::stream::poll_fn(move |context| writer.poll_request(context));
+        let replies = pool.dispatch_stream(requests).await?.into_inner();
+        tokio::spawn(stream.0.clone().read(replies));
+        Ok(stream)
+    }
+
+    /// A larger input would hold up the jobs behind it.
+    pub(crate) fn takes(&self, input: &[u8]) -> bool {
+        input.len() + JOB_BYTES <= self.0.max_message_bytes / 2
+    }
+
+    pub(super) fn is_open(&self) -> bool {
+        self.0.open.load(Relaxed)
+    }
+
+    pub(super) async fn until_closed(&self) {
+        self.0.closed.notified().await;
+    }
+
+    pub(crate) fn close(&self) {
+        self.0.close();
+    }
+
+    pub(super) fn unanswered(&self) -> usize {
+        self.0.unanswered.load(Relaxed)
+    }
+
+    /// Dropping the future cancels the job.
+    pub(crate) async fn run(&self, job: StreamJob, deadline: Deadline) -> Result<Bytes> {
+        let (mut job, mut ticket) = (Some(job), Ticket { shared: &self.0, id: None });
+        poll_fn(|context| match job.take() {
+            Some(job) => {
+                ticket.id = Some(self.0.enqueue(job, deadline, context.waker())?);
+                Poll::Pending
+            }
+            None => ticket.poll(context.waker()),
+        })
+        .await
+    }
+}
+
+impl Drop for JobStream {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+struct Ticket<'a> {
+    shared: &'a Shared,
+    /// `Some` while it has a slot.
+    id: Option<u64>,
+}
+
+impl Ticket<'_> {
+    fn poll(&mut self, waker: &Waker) -> Poll<Result<Bytes>> {
+        let id = self.id.expect("a future is not polled after its end");
+        let slots = &mut self.shared.state.lock().slots;
+        if let Some(Slot::Unsent(known) | Slot::Sent(known)) = slots.get_mut(&id) {
+            known.clone_from(waker);
+            return Poll::Pending;
+        }
+        self.id = None;
+        let Some(Slot::Answered(outcome)) = slots.remove(&id) else {
+            unreachable!("only its ticket removes or abandons a slot")
+        };
+        Poll::Ready(outcome)
+    }
+}
+
+impl Drop for Ticket<'_> {
+    fn drop(&mut self) {
+        let Some(id) = self.id else { return };
+        let mut state = self.shared.state.lock();
+        match state.slots.remove(&id) {
+            Some(Slot::Sent(_)) => {
+                state.slots.insert(id, Slot::Abandoned);
+                state.cancels.push(id);
+                state.wake_writer();
+            }
+            Some(Slot::Unsent(_)) => _ = self.shared.unanswered.fetch_sub(1, Relaxed),
+            _ => {}
+        }
+    }
+}
+
+impl State {
+    fn wake_writer(&mut self) {
+        if let Some(writer) = self.writer.take() {
+            writer.wake();
+        }
+    }
+}
+
+impl Shared {
+    fn enqueue(&self, job: StreamJob, deadline: Deadline, waker: &Waker) -> Result<u64> {
+        let mut state = self.state.lock();
+        if !self.open.load(Relaxed) {
+            return Err(unsent());
+        }
+        state.last_id += 1;
+        let id = state.last_id;
+        state.slots.insert(id, Slot::Unsent(waker.clone()));
+        state.unsent.push_back((StreamJob { id, ..job }, deadline));
+        self.unanswered.fetch_add(1, Relaxed);
+        state.wake_writer();
+        Ok(id)
+    }
+
+    fn poll_request(&self, context: &Context) -> Poll<Option<DispatchStreamRequest>> {
+        let state = &mut *self.state.lock();
+        let cancels = state.cancels.len().min(self.max_message_bytes / 2 / CANCEL_BYTES);
+        let cancel = state.cancels.split_off(state.cancels.len() - cancels);
+        let mut room = self.max_message_bytes - cancel.len() * CANCEL_BYTES;
+        let (now, mut jobs) = (Instant::now(), Vec::with_capacity(state.unsent.len().min(256)));
+        while let Some((job, deadline)) =
+            state.unsent.pop_front_if(|(job, _)| job.input.len() + JOB_BYTES <= room)
+        {
+            if let Some(slot) = state.slots.get_mut(&job.id)
+                && let Slot::Unsent(waker) = slot
+            {
+                *slot = Slot::Sent(std::mem::replace(waker, Waker::noop().clone()));
+                room -= job.input.len() + JOB_BYTES;
+                jobs.push(StreamJob {
+                    timeout_micros: deadline.left_at(now).as_micros() as u64,
+                    ..job
+                });
+            }
+        }
+        if !jobs.is_empty() || !cancel.is_empty() {
+            Poll::Ready(Some(DispatchStreamRequest { jobs, cancel }))
+        } else if !self.open.load(Relaxed) {
+            Poll::Ready(None)
+        } else {
+            state.writer = Some(context.waker().clone());
+            Poll::Pending
+        }
+    }
+
+    async fn read(self: Arc<Self>, mut replies: Streaming<DispatchStreamResponse>) {
+        let ending = loop {
+            match replies.message().await {
+                Ok(Some(DispatchStreamResponse { replies, closing })) => {
+                    // First, or a caller could retry on this very stream.
+                    if closing {
+                        self.close();
+                    }
+                    let mut state = self.state.lock();
+                    for StreamReply { id, outcome } in replies {
+                        let outcome = match outcome {
+                            Some(Outcome::Output(output)) => Ok(output),
+                            Some(Outcome::Failure(failure)) => Err(failure.into()),
+                            None => Err(Error::lost("a reply had no outcome")),
+                        };
+                        self.answer(&mut state, id, outcome);
+                    }
+                }
+                Ok(None) => break Error::lost("the server ended the stream"),
+                Err(status) => break status.into(),
+            }
+        };
+        self.close();
+        let ending = match ending.reason() {
+            // The server answers every job that it has read before it says this.
+            "SHUTTING_DOWN" | "CONNECTION_LOST" => ending,
+            _ => Error::lost(ending),
+        };
+        let mut state = self.state.lock();
+        for id in state.slots.keys().copied().collect::<Vec<_>>() {
+            self.answer(&mut state, id, Err(ending.clone()));
+        }
+    }
+
+    fn answer(&self, state: &mut State, id: u64, outcome: Result<Bytes>) {
+        match state.slots.get_mut(&id) {
+            None | Some(Slot::Answered(_)) => return,
+            Some(Slot::Abandoned) => _ = state.slots.remove(&id),
+            Some(slot) => {
+                if let Slot::Unsent(caller) | Slot::Sent(caller) =
+                    std::mem::replace(slot, Slot::Answered(outcome))
+                {
+                    caller.wake();
+                }
+            }
+        }
+        self.unanswered.fetch_sub(1, Relaxed);
+    }
+
+    /// The jobs that were sent still get their replies.
+    fn close(&self) {
+        let mut state = self.state.lock();
+        self.open.store(false, Relaxed);
+        while let Some((job, _)) = state.unsent.pop_front() {
+            self.answer(&mut state, job.id, Err(unsent()));
+        }
+        state.wake_writer();
+        self.closed.notify_one();
+    }
+}
+
+fn unsent() -> Error {
+    Error::unreachable(super::Unsent)
+}

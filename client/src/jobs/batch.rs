@@ -1,0 +1,214 @@
+//! Cuts a batch into calls, and puts their results together again.
+
+use std::{
+    ops::Range,
+    sync::{Arc, atomic::Ordering::Relaxed},
+};
+
+use actorpool_proto::v1::{FailedRange, ForkJoinRequest, ForkJoinResponse};
+use bytes::Bytes;
+use futures_util::{FutureExt, StreamExt, future::BoxFuture};
+
+use super::worker::Binding;
+use crate::{Deadline, Error, Payload, Result, fleet::Link};
+
+/// Less work than this is not worth a call of its own.
+const MIN_PART_NANOS: u64 = 250_000;
+
+/// Larger calls gain nothing, and hold memory on the server while they arrive.
+const MAX_PART_BYTES: usize = 8 << 20;
+
+/// Room for the fields beside the items.
+const REQUEST_BYTES: usize = 256;
+
+/// An item's key and length.
+const ITEM_BYTES: usize = 6;
+
+/// One runs while the next arrives.
+const CALLS_PER_REPLICA: usize = 2;
+
+type Results = Vec<Result<Bytes>>;
+
+pub(super) struct Batch {
+    binding: Binding,
+    /// Every item, one after another.
+    bytes: Bytes,
+    /// Where each item starts, and last where they end.
+    offsets: Vec<usize>,
+    partial: bool,
+    deadline: Deadline,
+}
+
+impl Batch {
+    pub(super) fn new(
+        binding: Binding,
+        items: &[impl Payload],
+        partial: bool,
+        deadline: Deadline,
+    ) -> Self {
+        let (mut bytes, mut offsets) = (Vec::new(), vec![0]);
+        offsets.extend(items.iter().map(|item| {
+            item.append_to(&mut bytes);
+            bytes.len()
+        }));
+        Self { binding, bytes: bytes.into(), offsets, partial, deadline }
+    }
+
+    fn len(&self) -> usize {
+        self.offsets.len() - 1
+    }
+
+    pub(super) async fn run(&self) -> Result<Results> {
+        let links = self.links().await?;
+        let calls = futures_util::stream::iter(self.parts(&links));
+        let calls = calls.map(|part| self.run_part(part.clone()).map(|outcome| (part, outcome)));
+        // In order, so the first failure seen is the lowest. Returning cancels the rest.
+        let mut calls = calls.buffered(CALLS_PER_REPLICA * links.len());
+        let (mut results, mut refusal, mut any_ran) = (Vec::with_capacity(self.len()), None, false);
+        while let Some((part, outcome)) = calls.next().await {
+            any_ran |= outcome.is_ok();
+            match outcome {
+                Ok(done) => results.extend(done),
+                Err(error) if self.partial => {
+                    results.extend(blame(part, &error));
+                    refusal.get_or_insert(error);
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        refusal.filter(|_| !any_ran).map_or(Ok(results), Err)
+    }
+
+    /// The links that could take a part now. There is at least one.
+    async fn links(&self) -> Result<Vec<Arc<Link>>> {
+        let Binding { endpoint, context } = &self.binding;
+        let mut links = endpoint.fleet.links();
+        links.retain(|link| context.as_ref().is_none_or(|context| context.is_on(link.instance)));
+        if links.is_empty() {
+            let first = |link| async { Ok(link) };
+            links.push(endpoint.fleet.run(self.binding.needs(), self.deadline, first).await?);
+        }
+        Ok(links)
+    }
+
+    fn parts(&self, links: &[Arc<Link>]) -> Vec<Range<usize>> {
+        let worthwhile = match self.binding.endpoint.item_nanos.load(Relaxed) {
+            0 => usize::MAX,
+            each => (each.saturating_mul(self.len() as u64) / MIN_PART_NANOS) as usize,
+        };
+        let even = self.len().div_ceil(worthwhile.clamp(1, links.len()));
+        let max_items = links.iter().map(|link| link.max_batch_items).fold(even, usize::min);
+        let max_bytes =
+            links.iter().map(|link| link.max_message_bytes).fold(MAX_PART_BYTES, usize::min);
+        cut(&self.offsets, max_items, max_bytes.saturating_sub(REQUEST_BYTES))
+    }
+
+    /// How large a reply is cannot be known beforehand, so what does not fit is sent again in halves.
+    fn run_part(&self, part: Range<usize>) -> BoxFuture<'_, Result<Results>> {
+        Box::pin(async move {
+            let attempt = |link| self.call(link, part.clone());
+            let fleet = &self.binding.endpoint.fleet;
+            let reply = match fleet.run(self.binding.needs(), self.deadline, attempt).await {
+                Err(error)
+                    if part.len() > 1 && is_about_the_reply(error.reason(), error.message()) =>
+                {
+                    return self.run_halves(part).await;
+                }
+                reply => reply.map_err(|error| {
+                    let item = error.item().map(|item| part.start + item);
+                    error.at(item)
+                })?,
+            };
+            let mut results: Results = reply.results.into_iter().map(Ok).collect();
+            for FailedRange { first, count, code, reason, message } in reply.failures {
+                let failed =
+                    part.start + first as usize..part.start + first as usize + count as usize;
+                let again = part.len() > 1 && is_about_the_reply(&reason, &message);
+                let message =
+                    if message.is_empty() { "see the earlier failures".into() } else { message };
+                let outcomes = match again {
+                    true => self.run_halves(failed).await?,
+                    false => blame(failed, &Error::from_wire(code, reason, message, 0)).collect(),
+                };
+                results
+                    .iter_mut()
+                    .skip(first as usize)
+                    .zip(outcomes)
+                    .for_each(|(old, new)| *old = new);
+            }
+            Ok(results)
+        })
+    }
+
+    async fn run_halves(&self, part: Range<usize>) -> Result<Results> {
+        let (middle, mut results) = (part.start.midpoint(part.end), Vec::new());
+        for half in [part.start..middle, middle..part.end].into_iter().filter(|it| !it.is_empty()) {
+            match self.run_part(half.clone()).await {
+                Err(error) if self.partial => results.extend(blame(half, &error)),
+                done => results.extend(done?),
+            }
+        }
+        Ok(results)
+    }
+
+    async fn call(&self, link: Arc<Link>, part: Range<usize>) -> Result<ForkJoinResponse> {
+        let _load = link.carrying(part.len());
+        let (worker, context_id) = self.binding.names();
+        let spans = self.offsets[part.start..=part.end].windows(2);
+        let items = spans.map(|span| self.bytes.slice(span[0]..span[1])).collect();
+        let request = ForkJoinRequest {
+            worker,
+            context_id,
+            items,
+            allow_partial: self.partial,
+            ..Default::default()
+        };
+        let reply = link.pool().fork_join(self.deadline.request(request)).await?.into_inner();
+
+        let beyond = |range: &FailedRange| range.first as usize + range.count as usize > part.len();
+        if reply.results.len() != part.len() || reply.failures.iter().any(beyond) {
+            return Err(Error::wrong_type("the reply does not have one result for each item"));
+        }
+        if reply.failures.is_empty() {
+            let each = reply.run_micros.saturating_mul(1000) / part.len() as u64;
+            self.binding.endpoint.item_nanos.store(each.max(1), Relaxed);
+        }
+        Ok(reply)
+    }
+}
+
+/// A range beyond the first hundred has no message to tell by.
+fn is_about_the_reply(reason: &str, message: &str) -> bool {
+    reason == "TOO_LARGE" && (message.is_empty() || message.starts_with("the reply"))
+}
+
+fn blame(items: Range<usize>, error: &Error) -> impl Iterator<Item = Result<Bytes>> {
+    items.map(|item| Err(error.clone().at(Some(item))))
+}
+
+/// An item beyond `max_bytes` gets a part of its own, which the server refuses.
+fn cut(offsets: &[usize], max_items: usize, max_bytes: usize) -> Vec<Range<usize>> {
+    let (mut parts, mut start, len) = (Vec::new(), 0, offsets.len() - 1);
+    for end in 1..=len {
+        let is_full = |end: usize| {
+            end - start > max_items
+                || offsets[end] - offsets[start] + (end - start) * ITEM_BYTES > max_bytes
+        };
+        if end == len || is_full(end + 1) {
+            parts.push(std::mem::replace(&mut start, end)..end);
+        }
+    }
+    parts
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn parts_cover_the_batch_and_keep_to_both_limits() {
+        assert_eq!(cut(&[0], 5, 100), []);
+        assert_eq!(cut(&[0, 0, 0, 0, 0, 0], 2, 100), [0..2, 2..4, 4..5]);
+        assert_eq!(cut(&[0, 44, 88, 89, 500, 501], 9, 100), [0..2, 2..3, 3..4, 4..5]);
+    }
+}
