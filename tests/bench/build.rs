@@ -10,7 +10,6 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut compiler = protox::Compiler::with_file_resolver(imports);
     compiler.include_imports(true).open_file("baseline.proto")?;
     Ok(tonic_prost_build::configure()
-        .build_client(false)
         .extern_path(".actorpool.diagnostics.v1", "::actorpool_diagnostics")
         .compile_fds(compiler.file_descriptor_set())?)
 }

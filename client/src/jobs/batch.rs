@@ -115,8 +115,9 @@ impl Batch {
                     return self.run_halves(part).await;
                 }
                 reply => reply.map_err(|error| {
-                    let item = error.item().map(|item| part.start + item);
-                    error.at(item)
+                    let is_its_own = part.len() == 1 && error.is("TOO_LARGE");
+                    let item = error.item().or(is_its_own.then_some(0));
+                    error.at(item.map(|item| part.start + item))
                 })?,
             };
             let mut results: Results = reply.results.into_iter().map(Ok).collect();

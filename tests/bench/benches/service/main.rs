@@ -12,6 +12,7 @@ mod overload;
 mod process;
 mod report;
 mod spread;
+mod through_client;
 mod workers;
 
 use futures_util::{FutureExt, future::LocalBoxFuture};
@@ -32,6 +33,7 @@ const WORKLOADS: &[(&str, Workload)] = &[
     ("mixed", |bench| overload::mixed_costs(bench).boxed_local()),
     ("flood", |bench| overload::flood(bench).boxed_local()),
     ("idle", |bench| overhead::idle(bench).boxed_local()),
+    ("client", |bench| through_client::run(bench).boxed_local()),
     ("ask", |bench| actors::ask(bench).boxed_local()),
     ("actor-scaling", |bench| actors::scaling(bench).boxed_local()),
     ("tell-chain", |bench| actors::chain(bench).boxed_local()),

@@ -4,6 +4,7 @@ mod actors;
 mod bad_input;
 mod batches;
 mod cancellation;
+mod client;
 mod connections;
 mod context_budget;
 mod contexts;
