@@ -60,6 +60,10 @@ pub(crate) enum Failure {
 pub(crate) enum Stage {
     #[error("before the whole request had arrived")]
     Receiving,
+    #[error("while the request was being converted from JSON")]
+    ReadingJson,
+    #[error("while the reply was being converted to JSON")]
+    WritingJson,
     #[error("while the worker was starting")]
     Starting,
     #[error("while the context was being prepared; preparation goes on, so try again")]

@@ -11,7 +11,7 @@ use crate::{
     Server, Settings, StartError, failure::printable, jobs::in_worker_code, throttle::Throttle,
 };
 
-/// Serves compute jobs over gRPC. ACTORPOOL_* variables override the settings in the file.
+/// Serves compute jobs over gRPC and HTTP. ACTORPOOL_* variables override the settings in the file.
 #[derive(Parser)]
 #[command(version, name = "actorpool")]
 struct Arguments {
@@ -55,14 +55,13 @@ async fn serve(registry: Registry, arguments: Arguments) -> Result<ExitCode, Sta
     let address = server.address();
     tracing::info!("listening on {address}; metrics and probes on {}", server.admin_address());
     tracing::info!("parallelism {}: {}", parallelism.cores(), parallelism.reason());
+    let (request, method) = match counts_primes {
+        true => (r#"{"input": {"up_to": 1000000}}"#, "workers.CountPrimes/Dispatch"),
+        false => ("{}", "v1.Pool/ListWorkers"),
+    };
     tracing::info!(
-        "try: grpcurl -plaintext {}",
-        match counts_primes {
-            true => format!(
-                r#"-d '{{"input": {{"up_to": 1000000}}}}' {address} actorpool.workers.CountPrimes/Dispatch"#
-            ),
-            false => format!("{address} actorpool.v1.Pool/ListWorkers"),
-        }
+        "try: curl -H 'content-type: application/json' -d '{request}' \
+         http://{address}/actorpool.{method}"
     );
 
     next_signal().await;

@@ -61,6 +61,8 @@ impl Replica {
             })
             .collect();
         lanes[catalog.start_lane()].essential = true;
+        // The work behind a reply is done, so the reply is not refused for a backlog.
+        lanes[catalog.json_lanes.writing].essential = true;
         for kind in &catalog.kinds {
             lanes[kind.lane].essential = true;
             lanes[kind.lane].max_run = nanos(settings.turn_timeout);

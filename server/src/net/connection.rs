@@ -33,6 +33,10 @@ const CONNECTION_WINDOW_BYTES: u32 = 16 << 20;
 /// memory budget is the tighter limit.
 const MAX_CALLS: u32 = 65_536;
 
+/// What an HTTP/1.1 connection holds outside the memory budget, and so the limit of its headers.
+const HTTP1_BUFFER_BYTES: usize = 64 << 10;
+
+/// Also how long an HTTP/1.1 connection may be idle.
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The length of HTTP/2's preface. No HTTP/1 request with a Host is shorter.
@@ -40,7 +44,11 @@ const HANDSHAKE_BYTES: usize = 24;
 
 fn builder() -> Builder<TokioExecutor> {
     let mut builder = Builder::new(TokioExecutor::new());
-    builder.http1().timer(TokioTimer::new()).header_read_timeout(HANDSHAKE_TIMEOUT);
+    builder
+        .http1()
+        .timer(TokioTimer::new())
+        .header_read_timeout(HANDSHAKE_TIMEOUT)
+        .max_buf_size(HTTP1_BUFFER_BYTES);
     builder
         .http2()
         .timer(TokioTimer::new())

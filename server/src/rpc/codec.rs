@@ -21,9 +21,10 @@ const MAX_COPIED_BYTES: usize = 128 << 10;
 /// An encoded message, in pieces.
 #[derive(Clone, Default)]
 pub(crate) struct Reply {
-    pieces: Vec<Bytes>,
+    /// Each holds whole fields.
+    pub(super) pieces: Vec<Bytes>,
     /// Covers the pieces until they have been handed to HTTP/2.
-    charge: Option<Arc<Charge>>,
+    pub(super) charge: Option<Arc<Charge>>,
 }
 
 impl Reply {
@@ -45,7 +46,7 @@ impl Reply {
         Self::new([], message, None)
     }
 
-    fn len(&self) -> usize {
+    pub(super) fn len(&self) -> usize {
         self.pieces.iter().map(Bytes::len).sum()
     }
 
@@ -57,6 +58,11 @@ impl Reply {
         let mut response = Response::new(Self::default());
         response.extensions_mut().insert(self);
         response
+    }
+
+    /// Undoes [`Self::into_unary_response`].
+    pub(super) fn of_response(mut response: Response<Self>) -> Self {
+        response.extensions_mut().remove().unwrap_or_else(|| response.into_inner())
     }
 
     pub(super) fn take_over(response: &mut http::Response<Body>) {

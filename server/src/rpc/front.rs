@@ -1,11 +1,11 @@
 //! The one way in. It routes a call, turns a typed one into a generic one, reads its deadline and
-//! caller, and counts its bytes in both directions.
+//! caller, and counts its bytes in both directions. Whatever is not gRPC is taken for plain HTTP.
 
 use std::sync::Arc;
 
 use bytes::Bytes;
 use foldhash::HashMap;
-use http::{HeaderMap, Request, Response, StatusCode, Uri, header::CONTENT_TYPE};
+use http::{HeaderMap, Request, Response, Version, header::CONTENT_TYPE, request::Parts};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use tokio_util::task::task_tracker::TaskTrackerToken;
@@ -17,21 +17,22 @@ use super::{
     actors::ActorsService,
     call::Call,
     codec::{Reply, holding},
+    connect::{self, Exchange, Refusal},
     discovery::{self, Discovery},
     generated::{actors_server::ActorsServer, pool_server::PoolServer},
     metered::{Expect, Metered},
+    route::{self, Route},
     service::PoolService,
     timeout,
 };
 use crate::{
     StartError,
-    clock::{Moment, nanos},
+    clock::{Moment, Nanos},
     failure::{Failure, quotable},
     memory::Charge,
     net::STREAM_WINDOW_BYTES,
     pool::Caller,
     replica::Replica,
-    workers::{ACTORS, Family, WORKERS},
 };
 
 /// What an open call holds apart from its messages: its task, its headers and its job.
@@ -49,41 +50,9 @@ pub(crate) struct Front {
     discovery: Discovery,
 }
 
-struct Route {
-    to_actors: bool,
-    streams: bool,
-    /// It only reports, and must answer even when jobs hold all their memory.
-    reports: bool,
-    /// For a typed method: its worker or kind, and the generic method.
-    typed: Option<(Arc<str>, Uri)>,
-}
-
 impl Front {
     pub(crate) fn new(replica: &Arc<Replica>) -> Result<(Self, Health), StartError> {
-        let catalog = &replica.catalog;
-        let workers = catalog.workers.iter().map(|worker| (WORKERS, Some(&*worker.name)));
-        let kinds = catalog.kinds.iter().map(|kind| (ACTORS, Some(&*kind.code.name)));
-        let generic =
-            [(WORKERS, None)].into_iter().chain(replica.settings.actors.then_some((ACTORS, None)));
-
-        let (mut services, mut routes) = (Vec::new(), HashMap::default());
-        for (Family { generic, package }, typed) in workers.chain(kinds).chain(generic) {
-            let name = typed.map_or(generic.into(), |typed| format!("{package}.{typed}"));
-            let service = catalog.descriptors.get_service_by_name(&name);
-            for method in service.iter().flat_map(|service| service.methods()) {
-                let path = format!("/{generic}/{}", method.name());
-                let path = path.parse().expect("protobuf names make valid paths");
-                let route = Route {
-                    to_actors: generic == ACTORS.generic,
-                    streams: method.is_client_streaming(),
-                    reports: matches!(method.name(), "ListWorkers" | "GetStatus"),
-                    typed: typed.map(|typed| (typed.into(), path)),
-                };
-                routes.insert(format!("/{name}/{}", method.name()), route);
-            }
-            services.push(name);
-        }
-
+        let (routes, services) = Route::all(replica);
         let (discovery, health) = Discovery::new(&replica.catalog.descriptors, services)?;
         // `Metered` enforces the limit, with our own failure.
         let pool =
@@ -106,8 +75,11 @@ impl Front {
         let charge = Arc::new(Charge::empty(&account));
 
         let response = match route {
-            _ if !is_grpc(request.headers()) => Ok(not_grpc()),
-            Some(route) => match self.admit(request, route, charge, link, arrived) {
+            // Boxed, so that a gRPC call's future stays small.
+            _ if !is_grpc(&request) => {
+                Ok(Box::pin(self.serve_plain(request, route, charge, link, arrived)).await)
+            }
+            Some(route) => match self.admit_grpc(request, route, charge, link, arrived) {
                 Ok(request) => {
                     let Ok(response) = match route.to_actors {
                         true => self.actors.clone().call(request),
@@ -134,21 +106,21 @@ impl Front {
         response.map(|body| body.map_frame(move |frame| frame.map_data(&hold)))
     }
 
+    /// Every call to a route passes here before its body is read, whatever its protocol.
+    #[inline]
     fn admit(
         &self,
-        mut request: Request<Incoming>,
+        headers: &HeaderMap,
+        timeout_of: impl FnOnce(&HeaderMap) -> Result<Option<Nanos>, Failure>,
         route: &Route,
         charge: Arc<Charge>,
         link: Arc<Link>,
         arrived: Moment,
-    ) -> Result<Request<Metered>, Failure> {
-        let Replica { settings, life, .. } = &*self.replica;
-        if life.is_draining() {
+    ) -> Result<Call, Failure> {
+        if self.replica.life.is_draining() {
             return Err(Failure::ShuttingDown);
         }
-        let headers = request.headers();
-        let timeout =
-            headers.get("grpc-timeout").map(|it| timeout::parse(it.as_bytes())).transpose()?;
+        let timeout = timeout_of(headers)?;
         let caller = match headers.get("actorpool-caller").filter(|name| !name.is_empty()) {
             Some(name) => Arc::new(Caller::new(quotable(name.as_bytes()))),
             None => link.caller.clone(),
@@ -156,18 +128,30 @@ impl Front {
         charge.admit(
             CALL_OVERHEAD_BYTES + headers.values().map(|value| value.len()).sum::<usize>(),
         )?;
+        let typed = route.typed.as_ref().map(|(name, _)| name.clone());
+        Ok(Call { arrived, timeout, caller, typed, charge, link })
+    }
 
-        let allowed =
-            timeout.unwrap_or(nanos(settings.default_deadline)).min(nanos(settings.max_deadline));
-        let expect = if route.streams { Expect::Many } else { Expect::One(arrived + allowed) };
-        let typed = route.typed.as_ref().map(|(name, generic)| {
+    fn admit_grpc(
+        &self,
+        mut request: Request<Incoming>,
+        route: &Route,
+        charge: Arc<Charge>,
+        link: Arc<Link>,
+        arrived: Moment,
+    ) -> Result<Request<Metered>, Failure> {
+        let settings = &self.replica.settings;
+        let call =
+            self.admit(request.headers(), timeout::of, route, charge.clone(), link, arrived)?;
+        let expect = match route.streams {
+            true => Expect::Many,
+            false => Expect::One(arrived + route.time_allowed(call.timeout, settings)),
+        };
+        if let Some((_, generic)) = &route.typed {
             *request.uri_mut() = generic.clone();
-            name.clone()
-        });
-        let call = Call { arrived, timeout, caller, typed, charge: charge.clone(), link };
+        }
         request.extensions_mut().insert(call);
-        let limit =
-            if route.reports { discovery::MAX_MESSAGE_BYTES } else { settings.max_message_size };
+        let limit = route.max_request_bytes(settings);
         let replica = self.replica.clone();
         let mut request = request.map(|body| Metered::new(body, charge, limit, expect, replica));
         if route.streams {
@@ -177,25 +161,60 @@ impl Front {
         Ok(request)
     }
 
+    async fn serve_plain(
+        &self,
+        request: Request<Incoming>,
+        route: Option<&Route>,
+        charge: Arc<Charge>,
+        link: Arc<Link>,
+        arrived: Moment,
+    ) -> Response<Body> {
+        let (head, mut body) = request.into_parts();
+        let answer = match self.admit_plain(&head, route, charge, link, arrived) {
+            Ok(exchange) => exchange.answer(&mut body).await.map_err(Refusal::from),
+            Err(refusal) => Err(refusal),
+        };
+        answer.unwrap_or_else(|refusal| {
+            connect::discard(&head, body, self.replica.settings.receive_timeout);
+            refusal.into_response(&self.replica.catalog.descriptors)
+        })
+    }
+
+    fn admit_plain<'a>(
+        &'a self,
+        head: &Parts,
+        route: Option<&'a Route>,
+        charge: Arc<Charge>,
+        link: Arc<Link>,
+        arrived: Moment,
+    ) -> Result<Exchange<'a>, Refusal> {
+        let (replica, path) = (&self.replica, head.uri.path());
+        let format = connect::format(head, &replica.settings)?;
+        let route = match route {
+            Some(route) if route.is_unary() => route,
+            None if self.discovery.find(route::service_of(path)).is_none() => {
+                return Err(route::missing(path, replica).into());
+            }
+            _ => {
+                let message = format!("{} needs gRPC", quotable(path.as_bytes()));
+                return Err(Status::unimplemented(message).into());
+            }
+        };
+        let call = (self.admit(&head.headers, connect::timeout_of, route, charge, link, arrived))
+            .map_err(|failure| replica.count_unrouted(failure))?;
+        let deadline = arrived + route.time_allowed(call.timeout, &replica.settings);
+        Ok(Exchange { replica, route, format, deadline, call })
+    }
+
     /// Health, reflection, and paths that lead nowhere.
     async fn serve_other(
         &self,
         request: Request<Incoming>,
         charge: Arc<Charge>,
     ) -> Result<Response<Body>, Failure> {
-        let path = request.uri().path().trim_start_matches('/');
-        let service = path.split_once('/').map_or(path, |(service, _)| service);
-        let member = |family: Family| service.strip_prefix(family.package)?.strip_prefix('.');
-        if !self.replica.settings.actors && (service == ACTORS.generic || member(ACTORS).is_some())
-        {
-            let message = "actors are turned off on this server (ACTORPOOL_ACTORS)";
-            return Ok(Status::unimplemented(message).into_http());
-        }
-        member(WORKERS).map(|name| self.replica.catalog.find(name.as_bytes())).transpose()?;
-        member(ACTORS).map(|name| self.replica.actors.kind(name)).transpose()?;
-        let Some(service) = self.discovery.find(service) else {
-            let message = format!("there is no method {}", quotable(path.as_bytes()));
-            return Ok(Status::unimplemented(message).into_http());
+        let path = request.uri().path();
+        let Some(service) = self.discovery.find(route::service_of(path)) else {
+            return Ok(route::missing(path, &self.replica).into_http());
         };
         charge.admit(CALL_OVERHEAD_BYTES)?;
 
@@ -208,17 +227,12 @@ impl Front {
     }
 }
 
-fn is_grpc(headers: &HeaderMap) -> bool {
-    let Some(content_type) = headers.get(CONTENT_TYPE) else { return false };
+/// A browser speaks no HTTP/2 without TLS, so a web page never gets past this as gRPC.
+fn is_grpc(request: &Request<Incoming>) -> bool {
+    let Some(content_type) = request.headers().get(CONTENT_TYPE) else { return false };
     let rest = content_type.as_bytes().strip_prefix(b"application/grpc");
-    matches!(rest, Some(b"" | [b';', ..] | [b'+', b'p', b'r', b'o', b't', b'o', ..]))
-}
-
-fn not_grpc() -> Response<Body> {
-    let text = "This port speaks gRPC. Try: grpcurl -plaintext HOST:PORT list\n";
-    let mut response = Response::new(Body::new(text.to_owned()));
-    *response.status_mut() = StatusCode::UNSUPPORTED_MEDIA_TYPE;
-    response
+    request.version() == Version::HTTP_2
+        && matches!(rest, Some(b"" | [b';', ..] | [b'+', b'p', b'r', b'o', b't', b'o', ..]))
 }
 
 struct Unsent {

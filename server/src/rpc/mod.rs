@@ -1,14 +1,17 @@
 //! The gRPC services. A call passes [`front`], which notes its deadline and caller and meters its
 //! bytes, and then reaches a method of tonic's generated traits in [`service`] or [`actors`].
+//! A call in plain HTTP gets there through [`connect`].
 
 mod actors;
 mod call;
 pub(crate) mod codec;
+mod connect;
 mod discovery;
 mod envelope;
 mod front;
 mod metered;
 mod report;
+mod route;
 mod service;
 mod status;
 mod stream;

@@ -1,11 +1,17 @@
 //! The `grpc-timeout` header.
 
+use http::HeaderMap;
+
 use crate::{
     clock::{MICROSECOND, MILLISECOND, Nanos, SECOND},
     failure::{Failure, quotable},
 };
 
-pub(super) fn parse(value: &[u8]) -> Result<Nanos, Failure> {
+pub(super) fn of(headers: &HeaderMap) -> Result<Option<Nanos>, Failure> {
+    headers.get("grpc-timeout").map(|value| parse(value.as_bytes())).transpose()
+}
+
+fn parse(value: &[u8]) -> Result<Nanos, Failure> {
     let parsed = value.split_last().and_then(|(unit, digits)| {
         let unit = match unit {
             b'H' => 3600 * SECOND,

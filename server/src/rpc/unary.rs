@@ -206,9 +206,9 @@ impl<'a> Unary<'a> {
 }
 
 /// A caller that leaves shows only as a dropped future.
-struct CancelOnDrop<'a> {
-    pool: &'a Pool,
-    task: Option<&'a Task>,
+pub(super) struct CancelOnDrop<'a> {
+    pub pool: &'a Pool,
+    pub task: Option<&'a Task>,
 }
 
 impl Drop for CancelOnDrop<'_> {

@@ -16,7 +16,7 @@ use crate::StartError;
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Settings {
-    /// Where gRPC is served.
+    /// Where gRPC and plain HTTP calls are served.
     pub listen: SocketAddr,
     /// Where `/metrics`, `/livez` and `/readyz` are served.
     pub admin_listen: SocketAddr,

@@ -30,8 +30,10 @@ pub(crate) struct Catalog {
     pub kinds: Vec<Arc<actors::Kind>>,
     /// Each with the first that takes it.
     contexts: Vec<(String, Arc<Kind>)>,
-    /// What the pool counts separately: workers, kinds, context types, and last the start hooks.
+    /// What the pool counts separately: workers, kinds, context types, JSON, and last the start
+    /// hooks.
     pub lanes: Vec<Lane>,
+    pub json_lanes: JsonLanes,
     /// Every message and service that reflection describes.
     pub descriptors: DescriptorPool,
 }
@@ -39,6 +41,12 @@ pub(crate) struct Catalog {
 pub(crate) struct Lane {
     pub name: String,
     pub max_cores: usize,
+}
+
+#[derive(Default)]
+pub(crate) struct JsonLanes {
+    pub reading: LaneId,
+    pub writing: LaneId,
 }
 
 impl Catalog {
@@ -59,6 +67,7 @@ impl Catalog {
             kinds: Vec::new(),
             contexts: Vec::new(),
             lanes: Vec::new(),
+            json_lanes: JsonLanes::default(),
             descriptors: descriptors::merge(&descriptor_sets)?,
         };
         let mut hooks = Vec::new();
@@ -74,6 +83,10 @@ impl Catalog {
             Typed::of_kind(&kind).add_to(&mut catalog.descriptors)?;
             catalog.kinds.push(kind);
         }
+        catalog.json_lanes = JsonLanes {
+            reading: catalog.add_lane("(reading JSON)".into(), None),
+            writing: catalog.add_lane("(writing JSON)".into(), None),
+        };
         catalog.add_lane("(start hooks)".into(), None);
         Ok((catalog, hooks))
     }

@@ -62,6 +62,7 @@ impl Worker {
 }
 
 /// The settings that bear on one worker's jobs.
+#[derive(Clone, Copy)]
 pub(crate) struct Limits {
     default_deadline: Nanos,
     max_deadline: Nanos,

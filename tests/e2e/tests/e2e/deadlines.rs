@@ -81,7 +81,7 @@ async fn a_job_that_arrives_expired_never_runs() {
         call.await.outcome().await.fails("DEADLINE_PASSED", "");
     }
     rig.settled().await;
-    assert_eq!(runs.arrivals(), []);
+    assert_eq!(runs.arrivals(), [0_u64; 0]);
 }
 
 #[tokio::test]

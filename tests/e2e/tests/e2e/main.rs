@@ -12,6 +12,7 @@ mod deadlines;
 mod discovery;
 mod drain;
 mod frames;
+mod json;
 mod memory;
 mod partial_batches;
 mod patches;

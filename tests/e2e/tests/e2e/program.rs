@@ -25,7 +25,7 @@ async fn the_log_gives_the_addresses_the_parallelism_with_its_reason_and_a_call(
     let expected = format!("{}: {}", status.parallelism, status.parallelism_reason);
     assert_eq!(server.logged("parallelism ").await, expected);
     assert_eq!(status.parallelism as usize, std::thread::available_parallelism().unwrap().get());
-    assert_names(&server.logged("try: grpcurl").await, &[&server.address().to_string()]);
+    assert_names(&server.logged("try: curl").await, &[&server.address().to_string()]);
     assert_eq!(get(server.admin_address().await, "/readyz").await.0, 200);
 }
 

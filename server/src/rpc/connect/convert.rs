@@ -1,0 +1,123 @@
+//! Converts a small body on the spot, and any other on the pool, as a job of its caller.
+
+use std::{future::poll_fn, sync::Arc};
+
+use parking_lot::Mutex;
+
+use super::{
+    Exchange,
+    buffer::{Buffer, Payer},
+    json::{self, Checkpoint},
+};
+use crate::{
+    clock::Moment,
+    failure::{Failure, Stage},
+    jobs::{Inbox, catch_panic},
+    pool::{Bell, Caller, Input, LaneId, Shape, Task, Terms, Turn, Work},
+    rpc::{codec::Reply, unary::CancelOnDrop},
+};
+
+/// This much takes some tens of microseconds, as does the way to a pool thread and back.
+const MAX_INLINE_BYTES: usize = 1 << 10;
+
+type Outcome = Result<Buffer, Failure>;
+
+pub(super) struct Converter<'a>(pub &'a Exchange<'a>);
+
+impl Converter<'_> {
+    pub(super) async fn request(&self, text: Buffer) -> Outcome {
+        let Exchange { replica, route, call, .. } = self.0;
+        let payer = Payer::growing(&call.charge);
+        let max_bytes = route.max_request_bytes(&replica.settings);
+        let wire = Buffer::new(payer, "the request, as protobuf,", max_bytes);
+        let (message, max_items) = (route.method.input(), replica.settings.max_batch_items);
+        let terms = self.terms(replica.catalog.json_lanes.reading);
+        self.run(text.len(), terms, Stage::ReadingJson, move |checkpoint| {
+            json::read(&message, &text, max_items, wire, checkpoint)
+        })
+        .await
+    }
+
+    pub(super) async fn reply(&self, reply: Reply) -> Outcome {
+        let Exchange { replica, route, call, .. } = self.0;
+        let mut terms = self.terms(replica.catalog.json_lanes.writing);
+        let mut payer = Payer::growing(&call.charge);
+        if route.to_actors {
+            // The actor has changed, so neither time nor memory refuses its reply. With no
+            // deadline it would wait behind all its caller's jobs, so it queues as turns do.
+            terms.caller = Arc::new(Caller::new(format!("{} (actors)", call.caller.name)));
+            (terms.deadline, payer) = (Moment::NEVER, Payer::forcing(&call.charge));
+        }
+        let (message, text) = (route.method.output(), Buffer::new(payer, "the reply", usize::MAX));
+        self.run(reply.len(), terms, Stage::WritingJson, move |checkpoint| {
+            // Moves all of it, so that its charge lasts as long as its pieces.
+            let reply = reply;
+            json::write(&message, &reply.pieces, text, checkpoint)
+        })
+        .await
+    }
+
+    fn terms(&self, lane: LaneId) -> Terms {
+        let Exchange { call, deadline, .. } = self.0;
+        Terms {
+            caller: call.caller.clone(),
+            lane,
+            arrived: call.arrived,
+            deadline: *deadline,
+            shape: Shape::Single,
+            bytes: call.charge.bytes(),
+        }
+    }
+
+    async fn run(
+        &self,
+        bytes: usize,
+        terms: Terms,
+        stage: Stage,
+        convert: impl FnOnce(Checkpoint) -> Outcome + Send + 'static,
+    ) -> Outcome {
+        // A status must come even when every core is stuck, and its size is not up to the caller.
+        if bytes <= MAX_INLINE_BYTES || self.0.route.reports {
+            return convert(&|| Ok(()));
+        }
+        let outcome = Inbox::new(None, &self.0.call.link.courier);
+        let task = Task::new(terms, Conversion { convert: Mutex::new(Some(convert)), outcome });
+        let pool = &self.0.replica.pool;
+        let mut cancel = CancelOnDrop { pool, task: Some(&*task) };
+        pool.submit_and_rouse(task.clone(), Moment::now());
+        let outcome = poll_fn(|context| task.work.outcome.poll(context, Option::take)).await;
+        cancel.task = None;
+        outcome.map_err(|failure| match failure {
+            Failure::DeadlinePassed(_) => Failure::DeadlinePassed(stage),
+            other => other,
+        })
+    }
+}
+
+struct Conversion<F> {
+    convert: Mutex<Option<F>>,
+    outcome: Inbox<Option<Outcome>>,
+}
+
+impl<F> Conversion<F> {
+    fn answer(&self, outcome: Outcome) -> Bell {
+        self.outcome.post(|slot| slot.is_none() && slot.replace(outcome).is_none())
+    }
+}
+
+impl<F: FnOnce(Checkpoint) -> Outcome + Send + 'static> Work for Conversion<F> {
+    fn run(&self, turn: &Turn) -> Bell {
+        let _ = turn.next_item()?;
+        let convert = self.convert.lock().take()?;
+        self.answer(catch_panic(|| convert(&|| turn.checkpoint())).flatten())
+    }
+
+    fn fail(&self, failure: Failure) -> Bell {
+        self.answer(Err(failure))
+    }
+
+    /// Every conversion ends, so one that is late says nothing about another.
+    fn input(&self, _: u32) -> Input<'_> {
+        Input { context: Some(std::ptr::from_ref(self).addr() as u128), bytes: &[] }
+    }
+}

@@ -1,0 +1,140 @@
+//! prost-reflect on whole messages is the oracle.
+
+use std::{cell::Cell, sync::Arc};
+
+use prost::Message;
+use prost_reflect::{DynamicMessage, MessageDescriptor};
+use serde_json::{Value, json};
+
+use super::*;
+use crate::{
+    memory::{Account, Budget, Charge},
+    rpc::connect::buffer::Payer,
+};
+
+const PROTO: &str = r#"
+    syntax = "proto3";
+    import "google/protobuf/struct.proto";
+    import "google/protobuf/wrappers.proto";
+    enum Side { LEFT = 0; RIGHT = 1; }
+    message All {
+      All child = 1;
+      repeated All children = 2;
+      sint64 big_number = 3;
+      optional double ratio = 4;
+      string text = 5 [json_name = "words"];
+      bytes blob = 6;
+      repeated int32 varints = 7;
+      repeated double doubles = 8;
+      repeated uint32 loose = 9 [packed = false];
+      repeated string texts = 10;
+      repeated Side sides = 11;
+      map<int32, All> by_number = 12;
+      oneof choice { bool flag = 13; All chosen = 14; }
+      google.protobuf.Struct free = 15;
+      repeated google.protobuf.BytesValue wrapped = 300;
+    }"#;
+
+fn all() -> MessageDescriptor {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("all.proto"), PROTO).unwrap();
+    let mut compiler = protox::Compiler::new([folder.path()]).unwrap();
+    compiler.open_file("all.proto").unwrap().descriptor_pool().get_message_by_name("All").unwrap()
+}
+
+fn buffer(budget: usize) -> Buffer {
+    let charge = Arc::new(Charge::empty(&Account::new(&Budget::for_calls(budget))));
+    Buffer::new(Payer::growing(&charge), "it", usize::MAX)
+}
+
+fn to_wire(message: &MessageDescriptor, text: &str) -> Result<Vec<u8>, Failure> {
+    read(message, text.as_bytes(), usize::MAX, buffer(1 << 30), &|| Ok(())).map(Buffer::into_unpaid)
+}
+
+fn random(rng: &mut fastrand::Rng, depth: usize) -> Value {
+    let mut object = serde_json::Map::new();
+    for _ in 0..rng.usize(..6) {
+        let many = 0..[0, 1, 3, 900][rng.usize(..4)];
+        let few = 0..many.end.min(3);
+        let (key, value) = match rng.usize(if depth == 0 { 4 } else { 0 }..15) {
+            0 => ("child", random(rng, depth - 1)),
+            1 => ("children", few.map(|_| random(rng, depth - 1)).collect()),
+            2 => ("byNumber", json!({rng.i32(..).to_string(): random(rng, depth - 1)})),
+            3 => ("chosen", random(rng, depth - 1)),
+            4 => ("big_number", json!(rng.i64(..).to_string())),
+            5 => ("ratio", json!(rng.f64() * f64::from(rng.u8(..2)))),
+            6 => ("words", json!("é\",\n".repeat(many.end))),
+            7 => ("blob", json!("AQID".repeat(many.end))),
+            8 => ("varints", many.map(|_| rng.i32(..) >> rng.u8(..32)).collect()),
+            9 => ("doubles", many.map(|_| rng.f64()).collect()),
+            10 => ("loose", many.map(|_| rng.u32(..3)).collect()),
+            11 => ("texts", many.map(|_| ",".repeat(rng.usize(..3))).collect()),
+            12 => ("sides", many.map(|_| ["LEFT", "RIGHT"][rng.usize(..2)]).collect()),
+            13 => ("free", json!({"list": Vec::from_iter(many.map(|_| rng.bool()))})),
+            _ => ("wrapped", many.map(|_| "AQ==").collect()),
+        };
+        object.insert(key.into(), value);
+    }
+    object.into()
+}
+
+#[test]
+fn parts_give_the_same_bytes_and_the_same_text_as_the_whole() {
+    let (message, mut rng, mut taken_apart) = (all(), fastrand::Rng::with_seed(1), 0);
+    for _ in 0..400 {
+        let text = random(&mut rng, 3).to_string();
+        let json = &mut serde_json::Deserializer::from_str(&text);
+        let whole = DynamicMessage::deserialize(message.clone(), json).unwrap();
+        let wire = to_wire(&message, &text).unwrap();
+        assert!(wire == whole.encode_to_vec(), "{text}");
+
+        taken_apart += usize::from(wire.len() > PART_BYTES);
+        let written = write(&message, &[wire.into()], buffer(1 << 30), &|| Ok(())).unwrap();
+        let expected = serde_json::to_string(&whole).unwrap() + "\n";
+        assert_eq!(str::from_utf8(&written).unwrap(), expected);
+    }
+    assert!(taken_apart > 100, "{taken_apart}");
+}
+
+#[test]
+fn a_oneof_takes_one_member_and_null_is_none() {
+    let message = all();
+    let both = to_wire(&message, r#"{"flag": false, "chosen": {}}"#).unwrap_err();
+    assert!(both.message().ends_with("give `flag` or `chosen`, not both"), "{both}");
+    let nulls = r#"{"flag": null, "chosen": {}, "child": null, "texts": null, "byNumber": null}"#;
+    assert_eq!(to_wire(&message, nulls), to_wire(&message, r#"{"chosen": {}}"#));
+}
+
+#[test]
+fn endless_nesting_is_refused() {
+    let failure = to_wire(&all(), &r#"{"child":"#.repeat(100_000)).unwrap_err();
+    assert!(failure.message().contains("recursion limit"), "{failure}");
+}
+
+#[test]
+fn a_value_that_cannot_be_taken_apart_is_paid_for_as_a_tree() {
+    let (message, numbers) = (all(), vec![1; 20_000]);
+    let within = |value: Value| {
+        read(&message, value.to_string().as_bytes(), usize::MAX, buffer(1 << 20), &|| Ok(())).err()
+    };
+    assert_eq!(within(json!({"varints": numbers})), None);
+    assert_eq!(within(json!({"free": {"list": numbers}})).unwrap().reason().name, "TOO_LARGE");
+}
+
+#[test]
+fn every_long_list_reaches_checkpoints_and_stops_at_one() {
+    let message = all();
+    for (field, element) in [("children", json!({})), ("varints", json!(1)), ("texts", json!(""))] {
+        let text = json!({"child": {field: vec![element; 50_000]}}).to_string();
+        let reached = Cell::new(0);
+        let stop_at_the_40th = || match reached.replace(reached.get() + 1) % 40 {
+            39 => Err(Failure::Cancelled),
+            _ => Ok(()),
+        };
+        let wire = read(&message, text.as_bytes(), 1, buffer(1 << 30), &stop_at_the_40th);
+        let pieces = [to_wire(&message, &text).unwrap().into()];
+        let text = write(&message, &pieces, buffer(1 << 30), &stop_at_the_40th);
+        assert_eq!([wire.err(), text.err()], [const { Some(Failure::Cancelled) }; 2], "{field}");
+        assert_eq!(reached.get(), 80);
+    }
+}
