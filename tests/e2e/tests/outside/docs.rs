@@ -1,4 +1,4 @@
-//! The grpcurl calls in the README and the manual work as printed.
+//! The curl and grpcurl calls in the README and the manual work as printed.
 
 use std::{fs, path::PathBuf};
 
@@ -23,10 +23,10 @@ fn blocks(page: &str) -> Vec<(&str, &str)> {
     fenced.filter_map(|block| block.split_once('\n')).collect()
 }
 
-/// Whether a block starts with grpcurl, or with `NAME=$(grpcurl`.
+/// Whether a block starts with curl or grpcurl, or with `NAME=$(` and one of them.
 fn is_a_call(script: &str) -> bool {
     let first = script.split_whitespace().next().unwrap_or_default();
-    first == "grpcurl" || first.ends_with("=$(grpcurl")
+    matches!(first.rsplit("=$(").next(), Some("curl" | "grpcurl"))
 }
 
 /// A reader's terminal, which keeps its variables from one block to the next.
@@ -82,7 +82,7 @@ async fn every_documented_call_gives_the_documented_reply() {
             }
             assert_eq!(
                 script.matches(DOCUMENTED_ADDRESS).count(),
-                script.matches("grpcurl ").count(),
+                script.matches("curl ").count(),
                 "{name}: each call must go to {DOCUMENTED_ADDRESS}, to be redirected: {script}"
             );
             let reply =

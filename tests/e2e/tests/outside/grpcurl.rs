@@ -7,7 +7,11 @@ use serde_json::{Value, json};
 
 use crate::{paste, run, server};
 
-fn grpcurl(server: &Process, options: &[&str], operands: &[&str]) -> Result<String, String> {
+pub(crate) fn grpcurl(
+    server: &Process,
+    options: &[&str],
+    operands: &[&str],
+) -> Result<String, String> {
     let mut command = Command::new("grpcurl");
     run(command.arg("-plaintext").args(options).arg(server.address().to_string()).args(operands))
 }
@@ -37,12 +41,11 @@ async fn it_lists_and_describes_every_service() {
     }
 }
 
-#[tokio::test]
-async fn it_calls_each_worker_in_plain_json() {
-    let server = server().await;
+/// For each worker its name, an input, its context and the output.
+pub(crate) fn cases() -> Vec<(&'static str, Value, Option<Value>, Value)> {
     let grid = || Some(json!({"rows": [".#.", "..."]}));
     let sample = json!({"x": 0.5, "y": 0.5});
-    let cases = [
+    vec![
         (
             "CheckMoves",
             json!({"rules": {"max_speed": 1}, "samples": [sample]}),
@@ -94,7 +97,13 @@ async fn it_calls_each_worker_in_plain_json() {
             grid(),
             json!({"score": 0.2, "walls": 1, "neighbours": 5}),
         ),
-    ];
+    ]
+}
+
+#[tokio::test]
+async fn it_calls_each_worker_in_plain_json() {
+    let server = server().await;
+    let cases = cases();
     let registered = server.workers().await.into_iter().map(|worker| worker.name);
     assert!(registered.eq(cases.iter().map(|case| case.0)), "every worker needs a case");
 

@@ -1,6 +1,7 @@
-//! The tests that need grpcurl and buf on the PATH, and the maps in `MOVINGAI_DIR`. Each fails if
-//! what it needs is missing.
+//! The tests that need curl, grpcurl and buf on the PATH, and the maps in `MOVINGAI_DIR`. Each
+//! fails if what it needs is missing.
 
+mod connect;
 mod docs;
 mod grpcurl;
 mod maps;
@@ -11,8 +12,12 @@ use std::process::Command;
 use actorpool_e2e::{Process, Program};
 use serde_json::Value;
 
+fn program() -> Program {
+    Program::at(env!("CARGO_BIN_EXE_e2e-server")).set("DIAGNOSTICS", true)
+}
+
 async fn server() -> Process {
-    Program::at(env!("CARGO_BIN_EXE_e2e-server")).set("DIAGNOSTICS", true).start().await
+    program().start().await
 }
 
 /// The standard output of a command that succeeds, or else its standard error.
