@@ -83,6 +83,24 @@ impl Client {
         assert!(reply.results.iter().map(|result| &result.value).eq(&batch.values));
     }
 
+    /// The same method over Connect, with the longest deadline that the server allows.
+    pub(crate) async fn fork_join_in_json(&self, text: Bytes) -> Bytes {
+        let request = http::Request::post(self.fork_join.clone())
+            .header(http::header::CONTENT_TYPE, "application/json")
+            .header(http::header::CONTENT_LENGTH, text.len())
+            .header("connect-timeout-ms", u32::MAX);
+        let mut sender = self.sender.clone().ready().await.unwrap();
+        let (response, mut request) =
+            sender.send_request(request.body(()).unwrap(), false).unwrap();
+        request.send_data(text, true).unwrap();
+        let (head, body) = response.await.unwrap().into_parts();
+        let mut reply = Messages::new(body);
+        let len = head.headers[http::header::CONTENT_LENGTH].to_str().unwrap().parse().unwrap();
+        reply.fill(len).await;
+        assert_eq!(head.status, 200, "{:?}", reply.buffer);
+        reply.buffer.freeze()
+    }
+
     pub(crate) async fn ask(&self, body: Bytes) -> AskResponse {
         self.unary(&self.ask, body, None).await.unwrap()
     }

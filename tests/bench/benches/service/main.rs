@@ -5,6 +5,7 @@
 
 mod actors;
 mod client;
+mod json;
 mod latency;
 mod load;
 mod overhead;
@@ -38,6 +39,7 @@ const WORKLOADS: &[(&str, Workload)] = &[
     ("actor-scaling", |bench| actors::scaling(bench).boxed_local()),
     ("tell-chain", |bench| actors::chain(bench).boxed_local()),
     ("idle-actors", |bench| actors::idle(bench).boxed_local()),
+    ("json", |bench| json::cost_per_item(bench).boxed_local()),
     ("workers", |bench| workers::through_fork_join(bench).boxed_local()),
 ];
 
