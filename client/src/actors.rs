@@ -1,6 +1,6 @@
 //! Actors. Nothing here is ever sent twice: a call is made again only if it never left this side.
 
-use std::{marker::PhantomData, sync::Arc, time::Duration};
+use std::{fmt, marker::PhantomData, sync::Arc, time::Duration};
 
 use actorpool_proto::v1::*;
 use bytes::Bytes;
@@ -97,7 +97,9 @@ impl<P: Payload, M: Payload, R: Payload> ActorKind<P, M, R> {
             request.context = source.transpose()?;
             loop {
                 let vet = |link| vet(link, context.as_ref(), deadline);
-                let link = fleet.run(Needs { context: context.as_ref() }, deadline, vet).await?;
+                let link = fleet
+                    .run(Needs { worker: "", context: context.as_ref() }, deadline, vet)
+                    .await?;
                 let mut actors = link.actors();
                 let Some(spawned) =
                     sent(&link, actors.spawn(deadline.request(request.clone())).await)
@@ -155,7 +157,7 @@ impl<P, M, R> Clone for ActorKind<P, M, R> {
 
 /// A Spawn gets one try, so calls that are safe to repeat first show that the replica would take it.
 async fn vet(link: Arc<Link>, context: Option<&Context>, deadline: Deadline) -> Result<Arc<Link>> {
-    if !link.pool().get_status(deadline.request(GetStatusRequest {})).await?.into_inner().ready() {
+    if !link.carry(1, link.is_ready(deadline.request(GetStatusRequest {}))).await? {
         return Err(Error::new(
             tonic::Code::Unavailable,
             "NOT_READY",
@@ -277,6 +279,13 @@ impl<M, R> Clone for Actor<M, R> {
     }
 }
 
+impl<M, R> fmt::Debug for Actor<M, R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let ActorInfo { name, actor_id, address, .. } = &self.home.info;
+        f.debug_tuple("Actor").field(name).field(actor_id).field(address).finish()
+    }
+}
+
 impl Home {
     fn names(&self) -> (String, String, String) {
         (self.info.name.clone(), self.info.actor_id.clone(), self.info.kind.clone())
@@ -288,7 +297,7 @@ impl Home {
     {
         loop {
             let link = self.link().await?;
-            let _load = link.carrying(1);
+
             if let Some(outcome) = sent(&link, call(link.clone()).await) {
                 return outcome;
             }
@@ -306,7 +315,10 @@ impl Home {
         // A balancer has led the new connection elsewhere. If another process has the address too,
         // it answers that it has no such actor.
         let replica = self.fleet.replica_at(&Target::parse(&self.info.address)?).await?;
-        *self.route.lock() = Some(replica.clone());
-        replica.link().await
+        let link = replica.link().await?;
+        if link.instance == self.instance {
+            *self.route.lock() = Some(replica);
+        }
+        Ok(link)
     }
 }

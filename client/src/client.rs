@@ -1,4 +1,5 @@
 use std::{
+    fmt,
     net::{Ipv6Addr, SocketAddr},
     sync::Arc,
     time::Duration,
@@ -72,8 +73,9 @@ impl Client {
 
     /// A handle of the worker `name`. It fails unless that takes `I` and returns `O`.
     pub async fn worker<I: Payload, O: Payload>(&self, name: &str) -> Result<Worker<I, O>> {
-        let workers = self.workers(SETUP_TIME).await?.workers;
-        Worker::new(self.fleet.clone(), find(workers, |it| &it.name, name, "UNKNOWN_WORKER")?)
+        let pick =
+            |all: ListWorkersResponse| find(all.workers, |it| &it.name, name, "UNKNOWN_WORKER");
+        Worker::new(self.fleet.clone(), self.listed(SETUP_TIME.into(), pick).await?)
     }
 
     /// A handle of the kind of actor `name`. It fails unless that is built from `P`, takes `M` and
@@ -82,19 +84,29 @@ impl Client {
         &self,
         name: &str,
     ) -> Result<ActorKind<P, M, R>> {
-        let kinds = self.workers(SETUP_TIME).await?.actor_kinds;
-        ActorKind::new(self.fleet.clone(), find(kinds, |it| &it.name, name, "UNKNOWN_KIND")?)
+        let pick =
+            |all: ListWorkersResponse| find(all.actor_kinds, |it| &it.name, name, "UNKNOWN_KIND");
+        ActorKind::new(self.fleet.clone(), self.listed(SETUP_TIME.into(), pick).await?)
     }
 
     /// The workers and the kinds of actor, as one replica lists them.
     pub async fn workers(&self, deadline: impl Into<Deadline>) -> Result<ListWorkersResponse> {
-        let deadline = deadline.into();
+        self.listed(deadline.into(), Ok).await
+    }
+
+    /// If one replica lacks what `pick` wants, the others are asked.
+    async fn listed<T>(
+        &self,
+        deadline: Deadline,
+        pick: impl Fn(ListWorkersResponse) -> Result<T>,
+    ) -> Result<T> {
+        let pick = &pick;
         let list = |link: Arc<Link>| async move {
-            Ok(link
-                .pool()
-                .list_workers(deadline.request(ListWorkersRequest {}))
-                .await?
-                .into_inner())
+            pick(
+                link.carry(1, link.pool().list_workers(deadline.request(ListWorkersRequest {})))
+                    .await?
+                    .into_inner(),
+            )
         };
         self.fleet.run(Needs::NOTHING, deadline, list).await
     }
@@ -128,6 +140,12 @@ impl Client {
     pub async fn connection(&self, deadline: impl Into<Deadline>) -> Result<Connection> {
         let connection = |link: Arc<Link>| async move { Ok(link.connection.clone()) };
         self.fleet.run(Needs::NOTHING, deadline.into(), connection).await
+    }
+}
+
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.fleet.replicas().iter().map(|replica| replica.address)).finish()
     }
 }
 

@@ -58,6 +58,7 @@ impl Dialer {
             .initial_connection_window_size(WINDOW_BYTES)
             .keep_alive_interval(PING_INTERVAL)
             .keep_alive_timeout(PING_TIMEOUT)
+            .keep_alive_while_idle(true)
             .handshake(TokioIo::new(socket))
             .await?;
         // It ends with the last sender and call.

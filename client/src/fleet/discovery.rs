@@ -15,6 +15,7 @@ use tokio::time::{sleep, timeout};
 use super::{Common, Replica};
 use crate::{Error, Result};
 
+const RESOLVE_TIMEOUT: Duration = Duration::from_secs(6);
 const RESOLVE_INTERVAL: Duration = Duration::from_secs(5);
 
 /// The pause between lookups while replicas are failing.
@@ -40,7 +41,9 @@ impl Target {
     }
 
     pub(crate) async fn resolve(&self) -> Result<Vec<SocketAddr>> {
-        let addresses = tokio::net::lookup_host(self.0.as_str()).await;
+        // Time for the resolver to try a second server, but not to hold up other names for long.
+        let addresses = timeout(RESOLVE_TIMEOUT, tokio::net::lookup_host(self.0.as_str())).await;
+        let addresses = addresses.unwrap_or_else(|elapsed| Err(elapsed.into()));
         let failed = |error| Error::unreachable(format_args!("cannot resolve {}: {error}", self.0));
         Ok(addresses.map_err(failed)?.collect())
     }

@@ -1,4 +1,4 @@
-//! A connection that is ready for jobs, and how busy we have made it.
+//! A connection that is ready for jobs, and what we know of the replica behind it.
 
 use std::{
     net::SocketAddr,
@@ -11,10 +11,19 @@ use std::{
 
 use actorpool_proto::v1::{GetStatusRequest, actors_client::ActorsClient, pool_client::PoolClient};
 use parking_lot::Mutex;
-use tokio::time::Instant;
+use tokio::{
+    sync::Notify,
+    time::{Instant, sleep},
+};
 
 use super::{Connection, Dialer, Target, stream::JobStream};
 use crate::{Error, Result};
+
+/// How often a replica that is not ready is asked again.
+const READY_POLL: Duration = Duration::from_millis(200);
+
+/// The least time between two questions to a replica that is in doubt.
+const DOUBT_POLL: Duration = Duration::from_millis(5);
 
 pub(crate) struct Link {
     pub connection: Connection,
@@ -26,8 +35,25 @@ pub(crate) struct Link {
     pub cores: usize,
     /// The items of the open unary calls.
     unary_items: AtomicUsize,
-    /// Until then, other replicas are preferred.
-    shunned_until: Mutex<Option<Instant>>,
+    health: Mutex<Health>,
+    doubted: Notify,
+}
+
+struct Health {
+    ready: bool,
+    /// A unary call has been given up, and nothing has been heard since. The replica may be frozen.
+    in_doubt: bool,
+    /// Until when it is avoided for a worker, or with an empty name, for all.
+    shunned: Vec<(String, Instant)>,
+}
+
+/// A call goes to a link of the best standing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Standing {
+    Good,
+    Shunned,
+    InDoubt,
+    NotReady,
 }
 
 impl Link {
@@ -59,7 +85,12 @@ impl Link {
             max_batch_items: (status.max_batch_items as usize).max(1),
             cores: (status.parallelism as usize).max(1),
             unary_items: AtomicUsize::new(0),
-            shunned_until: Mutex::new(None),
+            health: Mutex::new(Health {
+                ready: status.ready(),
+                in_doubt: false,
+                shunned: Vec::new(),
+            }),
+            doubted: Notify::new(),
         }))
     }
 
@@ -76,31 +107,81 @@ impl Link {
         self.stream.is_open()
     }
 
-    pub(super) async fn until_closed(&self) {
-        self.stream.until_closed().await;
+    /// Keeps what we know up to date, and returns when the link has closed.
+    pub(super) async fn tend(&self) {
+        let ask_when_unsure = async {
+            loop {
+                if self.health.lock().ready {
+                    self.doubted.notified().await;
+                } else {
+                    sleep(READY_POLL).await;
+                }
+                if self.is_ready(tonic::Request::new(GetStatusRequest {})).await.is_err() {
+                    return self.stream.close();
+                }
+                sleep(DOUBT_POLL).await;
+            }
+        };
+        tokio::select! { () = self.stream.until_closed() => {}, () = ask_when_unsure => {} }
     }
 
-    /// Counts `items` towards its load until the result is dropped.
-    pub(crate) fn carrying(&self, items: usize) -> impl Drop {
-        struct Carrying<'a>(&'a AtomicUsize, usize);
-        impl Drop for Carrying<'_> {
+    /// Asks the replica.
+    pub(crate) async fn is_ready(&self, request: tonic::Request<GetStatusRequest>) -> Result<bool> {
+        let ready = self.pool().get_status(request).await?.into_inner().ready();
+        let mut health = self.health.lock();
+        if std::mem::replace(&mut health.ready, ready) && !ready {
+            self.doubted.notify_one();
+        }
+        health.in_doubt = false;
+        Ok(ready)
+    }
+
+    /// Counts `items` towards its load during a unary `call`.
+    pub(crate) async fn carry<T>(&self, items: usize, call: impl Future<Output = T>) -> T {
+        struct Carried<'a> {
+            link: &'a Link,
+            items: usize,
+            ended: bool,
+        }
+        impl Drop for Carried<'_> {
             fn drop(&mut self) {
-                self.0.fetch_sub(self.1, Relaxed);
+                self.link.unary_items.fetch_sub(self.items, Relaxed);
+                if !self.ended {
+                    self.link.health.lock().in_doubt = true;
+                    self.link.doubted.notify_one();
+                }
             }
         }
+
         self.unary_items.fetch_add(items, Relaxed);
-        Carrying(&self.unary_items, items)
+        let mut carried = Carried { link: self, items, ended: false };
+        let outcome = call.await;
+        carried.ended = true;
+        outcome
     }
 
-    pub(super) fn shun_for(&self, time: Duration) {
-        *self.shunned_until.lock() = Some(Instant::now() + time);
+    /// An empty `worker` means all.
+    pub(super) fn shun(&self, worker: &str, time: Duration) {
+        let shunned = &mut self.health.lock().shunned;
+        shunned.retain(|(name, _)| name != worker);
+        shunned.push((worker.into(), Instant::now() + time));
     }
 
-    /// Lower is better. A replica that others keep busy answers slowly, so our jobs pile up on it.
-    pub(super) fn rank(&self) -> (bool, usize) {
-        let mut shunned_until = self.shunned_until.lock();
-        shunned_until.take_if(|until| *until <= Instant::now());
-        let items = self.unary_items.load(Relaxed) + self.stream.unanswered();
-        (shunned_until.is_some(), (items << 10) / self.cores)
+    pub(crate) fn standing(&self, worker: &str) -> Standing {
+        let Health { ready, in_doubt, shunned } = &mut *self.health.lock();
+        shunned.retain(|(_, until)| *until > Instant::now());
+        match () {
+            () if !*ready => Standing::NotReady,
+            () if *in_doubt => Standing::InDoubt,
+            () if shunned.iter().any(|(name, _)| name.is_empty() || name == worker) => {
+                Standing::Shunned
+            }
+            () => Standing::Good,
+        }
+    }
+
+    /// A replica that others keep busy answers slowly, so our jobs pile up on it.
+    pub(super) fn load(&self) -> usize {
+        ((self.unary_items.load(Relaxed) + self.stream.unanswered()) << 10) / self.cores
     }
 }

@@ -122,7 +122,7 @@ async fn keep(
         {
             Ok(link) => {
                 enter(State::Up(link.clone()));
-                link.until_closed().await;
+                link.tend().await;
                 enter(State::Connecting);
                 backoff = SHORTEST_BACKOFF;
             }

@@ -10,8 +10,8 @@ use tokio::time::Instant;
 use super::{Fleet, Link, Replica};
 use crate::{Code, Context, Deadline, Error, Result, jobs::Presence};
 
-/// How long a replica that let a deadline pass is second choice.
-const SHUN_AFTER_MISS: Duration = Duration::from_millis(250);
+/// How long a replica that has lost a job, or lacks its worker, is second choice.
+const SHUN_TIME: Duration = Duration::from_secs(1);
 
 /// A job whose context or connection vanishes this often, before it has even run, is given up.
 const MAX_FALSE_STARTS: u32 = 8;
@@ -19,11 +19,13 @@ const MAX_FALSE_STARTS: u32 = 8;
 /// What a job needs of a replica.
 #[derive(Clone, Copy)]
 pub(crate) struct Needs<'a> {
+    /// Empty for a call that runs no job, and so needs no budget to be retried.
+    pub worker: &'a str,
     pub context: Option<&'a Context>,
 }
 
 impl Needs<'_> {
-    pub(crate) const NOTHING: Self = Self { context: None };
+    pub(crate) const NOTHING: Self = Self { worker: "", context: None };
 }
 
 /// What has gone wrong for one job.
@@ -67,9 +69,17 @@ impl Fleet {
                         setbacks.last = Some(error);
                     }
                 }
+                Err(error) if error.is("UNREACHABLE") => {
+                    return Err(setbacks.last.unwrap_or(error));
+                }
                 Err(error) => return Err(error),
             }
         }
+    }
+
+    /// Whether items that failed in a call that succeeded should be sent again.
+    pub(crate) fn may_rerun(&self, error: &Error, link: &Link, needs: Needs) -> bool {
+        self.may_retry(error, link, needs, &mut Setbacks::default())
     }
 
     fn may_retry(&self, error: &Error, link: &Link, needs: Needs, setbacks: &mut Setbacks) -> bool {
@@ -87,24 +97,26 @@ impl Fleet {
                 link.stream.close();
                 return false_start();
             }
-            ("DEADLINE_PASSED", _) => link.shun_for(SHUN_AFTER_MISS),
-            ("OVERLOADED", _) => link.shun_for(error.retry_after().unwrap_or(SHUN_AFTER_MISS)),
-            _ => {}
-        }
-        match (error.reason(), error.code()) {
-            // It may be this very input that kills replicas.
             ("CONNECTION_LOST", _) => {
-                link.shun_for(SHUN_AFTER_MISS);
-                self.budget.is_some() && !std::mem::replace(&mut setbacks.was_lost, true)
+                link.shun("", SHUN_TIME);
+                // It may be this very input that kills replicas.
+                return self.budget.is_some() && !std::mem::replace(&mut setbacks.was_lost, true);
             }
+            ("NOT_READY", _) => {}
             // In a rollout, only some replicas have a new worker.
-            ("UNKNOWN_WORKER", _) | (_, Code::Unavailable | Code::ResourceExhausted) => {
-                setbacks.failed.push(link.instance);
-                self.links().iter().any(|it| !setbacks.failed.contains(&it.instance))
-                    && within_budget()
+            ("UNKNOWN_WORKER" | "UNKNOWN_KIND" | "WORKER_UNAVAILABLE", _) => {
+                if !needs.worker.is_empty() {
+                    link.shun(needs.worker, SHUN_TIME);
+                }
             }
-            _ => false,
+            _ if matches!(error.code(), Code::Unavailable | Code::ResourceExhausted) => {
+                link.shun("", error.retry_after().unwrap_or(SHUN_TIME));
+            }
+            _ => return false,
         }
+        setbacks.failed.push(link.instance);
+        self.links().iter().any(|other| !setbacks.failed.contains(&other.instance))
+            && (needs.worker.is_empty() || within_budget())
     }
 
     /// The open links, one for each instance.
@@ -131,7 +143,7 @@ impl Fleet {
         let mut best = None;
         for replica in after.iter().chain(before) {
             replica.with_link(|link| {
-                let rank = link.rank();
+                let rank = (link.standing(needs.worker), link.load());
                 if best.as_ref().is_none_or(|(best, _)| rank < *best)
                     && !setbacks.failed.contains(&link.instance)
                     && needs

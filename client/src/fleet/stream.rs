@@ -9,6 +9,7 @@ use std::{
         atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
     },
     task::{Context, Poll, Waker},
+    time::Duration,
 };
 
 use actorpool_proto::v1::{
@@ -32,8 +33,15 @@ const JOB_BYTES: usize = 160;
 
 const CANCEL_BYTES: usize = 10;
 
+/// How long a link does without a stream before another is tried.
+const REFUSED_LIFE: Duration = Duration::from_secs(2);
+
 /// Dropping it half-closes the stream.
-pub(crate) struct JobStream(Arc<Shared>);
+pub(crate) struct JobStream {
+    shared: Arc<Shared>,
+    /// The server had no memory for it. Smaller calls may still get through, as an actor's must.
+    refused: bool,
+}
 
 struct Shared {
     max_message_bytes: usize,
@@ -66,47 +74,60 @@ impl JobStream {
         mut pool: PoolClient<Connection>,
         server_limit: usize,
     ) -> Result<Self> {
-        let stream = Self(Arc::new(Shared {
+        let shared = Arc::new(Shared {
             max_message_bytes: server_limit.min(MAX_MESSAGE_BYTES),
             state: Mutex::default(),
             open: AtomicBool::new(true),
             unanswered: AtomicUsize::new(0),
             closed: Notify::new(),
-        }));
-        let writer = stream.0.clone();
+        });
+        let (mut stream, writer) =
+            (Self { shared: shared.clone(), refused: false }, shared.clone());
         let requests = futures_util::stream::poll_fn(move |context| writer.poll_request(context));
-        let replies = pool.dispatch_stream(requests).await?.into_inner();
-        tokio::spawn(stream.0.clone().read(replies));
+        match pool.dispatch_stream(requests).await.map_err(Error::from) {
+            Ok(replies) => {
+                let reader = Reader {
+                    shared,
+                    ending: Error::unreachable("the client's runtime has shut down"),
+                };
+                tokio::spawn(reader.read(replies.into_inner()));
+            }
+            Err(refusal) if refusal.is("OVERLOADED") => stream.refused = true,
+            Err(error) => return Err(error),
+        }
         Ok(stream)
     }
 
     /// A larger input would hold up the jobs behind it.
     pub(crate) fn takes(&self, input: &[u8]) -> bool {
-        input.len() + JOB_BYTES <= self.0.max_message_bytes / 2
+        !self.refused && input.len() + JOB_BYTES <= self.shared.max_message_bytes / 2
     }
 
     pub(super) fn is_open(&self) -> bool {
-        self.0.open.load(Relaxed)
+        self.shared.open.load(Relaxed)
     }
 
     pub(super) async fn until_closed(&self) {
-        self.0.closed.notified().await;
+        tokio::select! {
+        () = self.shared.closed.notified() => {}
+        () = tokio::time::sleep(REFUSED_LIFE), if self.refused => {}
+        }
     }
 
     pub(crate) fn close(&self) {
-        self.0.close();
+        self.shared.close();
     }
 
     pub(super) fn unanswered(&self) -> usize {
-        self.0.unanswered.load(Relaxed)
+        self.shared.unanswered.load(Relaxed)
     }
 
     /// Dropping the future cancels the job.
     pub(crate) async fn run(&self, job: StreamJob, deadline: Deadline) -> Result<Bytes> {
-        let (mut job, mut ticket) = (Some(job), Ticket { shared: &self.0, id: None });
+        let (mut job, mut ticket) = (Some(job), Ticket { shared: &self.shared, id: None });
         poll_fn(|context| match job.take() {
             Some(job) => {
-                ticket.id = Some(self.0.enqueue(job, deadline, context.waker())?);
+                ticket.id = Some(self.shared.enqueue(job, deadline, context.waker())?);
                 Poll::Pending
             }
             None => ticket.poll(context.waker()),
@@ -212,37 +233,19 @@ impl Shared {
         }
     }
 
-    async fn read(self: Arc<Self>, mut replies: Streaming<DispatchStreamResponse>) {
-        let ending = loop {
-            match replies.message().await {
-                Ok(Some(DispatchStreamResponse { replies, closing })) => {
-                    // First, or a caller could retry on this very stream.
-                    if closing {
-                        self.close();
-                    }
-                    let mut state = self.state.lock();
-                    for StreamReply { id, outcome } in replies {
-                        let outcome = match outcome {
-                            Some(Outcome::Output(output)) => Ok(output),
-                            Some(Outcome::Failure(failure)) => Err(failure.into()),
-                            None => Err(Error::lost("a reply had no outcome")),
-                        };
-                        self.answer(&mut state, id, outcome);
-                    }
-                }
-                Ok(None) => break Error::lost("the server ended the stream"),
-                Err(status) => break status.into(),
-            }
-        };
-        self.close();
-        let ending = match ending.reason() {
-            // The server answers every job that it has read before it says this.
-            "SHUTTING_DOWN" | "CONNECTION_LOST" => ending,
-            _ => Error::lost(ending),
-        };
+    fn receive(&self, DispatchStreamResponse { replies, closing }: DispatchStreamResponse) {
+        // First, or a caller could retry on this very stream.
+        if closing {
+            self.close();
+        }
         let mut state = self.state.lock();
-        for id in state.slots.keys().copied().collect::<Vec<_>>() {
-            self.answer(&mut state, id, Err(ending.clone()));
+        for StreamReply { id, outcome } in replies {
+            let outcome = match outcome {
+                Some(Outcome::Output(output)) => Ok(output),
+                Some(Outcome::Failure(failure)) => Err(failure.into()),
+                None => Err(Error::lost("a reply had no outcome")),
+            };
+            self.answer(&mut state, id, outcome);
         }
     }
 
@@ -270,6 +273,38 @@ impl Shared {
         }
         state.wake_writer();
         self.closed.notify_one();
+    }
+}
+
+/// However it ends, it fails the jobs that have no reply.
+struct Reader {
+    shared: Arc<Shared>,
+    ending: Error,
+}
+
+impl Reader {
+    async fn read(mut self, mut replies: Streaming<DispatchStreamResponse>) {
+        self.ending = loop {
+            match replies.message().await.map_err(Error::from) {
+                Ok(Some(response)) => self.shared.receive(response),
+                Ok(None) => break Error::lost("the server ended the stream"),
+                // The server answers every job that it has read before it says SHUTTING_DOWN.
+                Err(error) if error.is("SHUTTING_DOWN") || error.is("CONNECTION_LOST") => {
+                    break error;
+                }
+                Err(error) => break Error::lost(error),
+            }
+        };
+    }
+}
+
+impl Drop for Reader {
+    fn drop(&mut self) {
+        self.shared.close();
+        let mut state = self.shared.state.lock();
+        for id in state.slots.keys().copied().collect::<Vec<_>>() {
+            self.shared.answer(&mut state, id, Err(self.ending.clone()));
+        }
     }
 }
 

@@ -3,11 +3,13 @@
 use std::{
     ops::Range,
     sync::{Arc, atomic::Ordering::Relaxed},
+    time::Duration,
 };
 
 use actorpool_proto::v1::{FailedRange, ForkJoinRequest, ForkJoinResponse};
 use bytes::Bytes;
 use futures_util::{FutureExt, StreamExt, future::BoxFuture};
+use tokio::time::Instant;
 
 use super::worker::Binding;
 use crate::{Deadline, Error, Payload, Result, fleet::Link};
@@ -25,7 +27,7 @@ const REQUEST_BYTES: usize = 256;
 const ITEM_BYTES: usize = 6;
 
 /// One runs while the next arrives.
-const CALLS_PER_REPLICA: usize = 2;
+const CALLS_PER_SHARE: usize = 2;
 
 type Results = Vec<Result<Bytes>>;
 
@@ -37,6 +39,8 @@ pub(super) struct Batch {
     offsets: Vec<usize>,
     partial: bool,
     deadline: Deadline,
+    /// The time that a partial batch leaves for its answers to arrive.
+    margin: Duration,
 }
 
 impl Batch {
@@ -51,7 +55,8 @@ impl Batch {
             item.append_to(&mut bytes);
             bytes.len()
         }));
-        Self { binding, bytes: bytes.into(), offsets, partial, deadline }
+        let margin = deadline.left_at(Instant::now()) / 5;
+        Self { binding, bytes: bytes.into(), offsets, partial, deadline, margin }
     }
 
     fn len(&self) -> usize {
@@ -63,7 +68,7 @@ impl Batch {
         let calls = futures_util::stream::iter(self.parts(&links));
         let calls = calls.map(|part| self.run_part(part.clone()).map(|outcome| (part, outcome)));
         // In order, so the first failure seen is the lowest. Returning cancels the rest.
-        let mut calls = calls.buffered(CALLS_PER_REPLICA * links.len());
+        let mut calls = calls.buffered(CALLS_PER_SHARE * shares(&links));
         let (mut results, mut refusal, mut any_ran) = (Vec::with_capacity(self.len()), None, false);
         while let Some((part, outcome)) = calls.next().await {
             any_ran |= outcome.is_ok();
@@ -84,6 +89,8 @@ impl Batch {
         let Binding { endpoint, context } = &self.binding;
         let mut links = endpoint.fleet.links();
         links.retain(|link| context.as_ref().is_none_or(|context| context.is_on(link.instance)));
+        let best = links.iter().map(|link| link.standing(&endpoint.info.name)).min();
+        links.retain(|link| Some(link.standing(&endpoint.info.name)) <= best);
         if links.is_empty() {
             let first = |link| async { Ok(link) };
             links.push(endpoint.fleet.run(self.binding.needs(), self.deadline, first).await?);
@@ -96,7 +103,7 @@ impl Batch {
             0 => usize::MAX,
             each => (each.saturating_mul(self.len() as u64) / MIN_PART_NANOS) as usize,
         };
-        let even = self.len().div_ceil(worthwhile.clamp(1, links.len()));
+        let even = self.len().div_ceil(worthwhile.clamp(1, shares(links)));
         let max_items = links.iter().map(|link| link.max_batch_items).fold(even, usize::min);
         let max_bytes =
             links.iter().map(|link| link.max_message_bytes).fold(MAX_PART_BYTES, usize::min);
@@ -108,7 +115,8 @@ impl Batch {
         Box::pin(async move {
             let attempt = |link| self.call(link, part.clone());
             let fleet = &self.binding.endpoint.fleet;
-            let reply = match fleet.run(self.binding.needs(), self.deadline, attempt).await {
+            let (reply, link) = match fleet.run(self.binding.needs(), self.deadline, attempt).await
+            {
                 Err(error)
                     if part.len() > 1 && is_about_the_reply(error.reason(), error.message()) =>
                 {
@@ -121,15 +129,16 @@ impl Batch {
                 })?,
             };
             let mut results: Results = reply.results.into_iter().map(Ok).collect();
-            for FailedRange { first, count, code, reason, message } in reply.failures {
+            for range in reply.failures {
+let (first, count) = (range.first, range.count);
                 let failed =
                     part.start + first as usize..part.start + first as usize + count as usize;
-                let again = part.len() > 1 && is_about_the_reply(&reason, &message);
-                let message =
-                    if message.is_empty() { "see the earlier failures".into() } else { message };
-                let outcomes = match again {
+                let did_not_fit = part.len() > 1 && is_about_the_reply(&range.reason, &range.message);
+                let outcomes = explain(failed.clone(), range);
+                let is_worth_rerunning = |error| fleet.may_rerun(error, &link, self.binding.needs());
+                let outcomes = match did_not_fit || outcomes.first().is_some_and(is_worth_rerunning) {
                     true => self.run_halves(failed).await?,
-                    false => blame(failed, &Error::from_wire(code, reason, message, 0)).collect(),
+                    false => outcomes.into_iter().map(Err).collect(),
                 };
                 results
                     .iter_mut()
@@ -152,8 +161,12 @@ impl Batch {
         Ok(results)
     }
 
-    async fn call(&self, link: Arc<Link>, part: Range<usize>) -> Result<ForkJoinResponse> {
-        let _load = link.carrying(part.len());
+    async fn call(
+        &self,
+        link: Arc<Link>,
+        part: Range<usize>,
+    ) -> Result<(ForkJoinResponse, Arc<Link>)> {
+        let work_percent = self.work_percent()?;
         let (worker, context_id) = self.binding.names();
         let spans = self.offsets[part.start..=part.end].windows(2);
         let items = spans.map(|span| self.bytes.slice(span[0]..span[1])).collect();
@@ -162,9 +175,13 @@ impl Batch {
             context_id,
             items,
             allow_partial: self.partial,
+            work_percent,
             ..Default::default()
         };
-        let reply = link.pool().fork_join(self.deadline.request(request)).await?.into_inner();
+        let reply = link
+            .carry(part.len(), link.pool().fork_join(self.deadline.request(request)))
+            .await?
+            .into_inner();
 
         let beyond = |range: &FailedRange| range.first as usize + range.count as usize > part.len();
         if reply.results.len() != part.len() || reply.failures.iter().any(beyond) {
@@ -174,13 +191,41 @@ impl Batch {
             let each = reply.run_micros.saturating_mul(1000) / part.len() as u64;
             self.binding.endpoint.item_nanos.store(each.max(1), Relaxed);
         }
-        Ok(reply)
+        Ok((reply, link))
     }
+
+    /// The parts of a partial batch all stop at one time, however late they are sent.
+    fn work_percent(&self) -> Result<u32> {
+        let left = self.deadline.left_at(Instant::now());
+        match 100.0 * left.saturating_sub(self.margin).div_duration_f64(left) {
+            _ if !self.partial => Ok(0),
+            ..1.0 => Err(Error::late("before the item was sent")),
+            percent => Ok(percent as u32),
+        }
+    }
+}
+
+/// The smallest replica has one share of a batch, and one with twice its cores two.
+fn shares(links: &[Arc<Link>]) -> usize {
+    let least = links.iter().map(|link| link.cores).min().unwrap_or(1);
+    links.iter().map(|link| (link.cores + least / 2) / least).sum()
 }
 
 /// A range beyond the first hundred has no message to tell by.
 fn is_about_the_reply(reason: &str, message: &str) -> bool {
     reason == "TOO_LARGE" && (message.is_empty() || message.starts_with("the reply"))
+}
+
+/// The server gives the cause only for the first item of each of its first hundred ranges.
+fn explain(items: Range<usize>, range: FailedRange) -> Vec<Error> {
+    let FailedRange { code, reason, message, .. } = range;
+    let (own, shared) = match message.as_str() {
+        "" => ["one of many failures; run it alone for the cause"; 2].map(String::from).into(),
+        _ => (message.clone(), format!("like item {}, where: {message}", items.start)),
+    };
+    let [own, shared] = [own, shared].map(|text| Error::from_wire(code, reason.clone(), text, 0));
+    let errors = std::iter::once(own).chain(std::iter::repeat(shared));
+    errors.zip(items).map(|(error, item)| error.at(Some(item))).collect()
 }
 
 fn blame(items: Range<usize>, error: &Error) -> impl Iterator<Item = Result<Bytes>> {

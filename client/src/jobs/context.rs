@@ -91,8 +91,8 @@ impl Context {
         let supplying = base.as_ref().map(|base| base.0.supplying.clone()).unwrap_or_default();
         let (id, presence) = Default::default();
         let context = Self(Arc::new(Version { endpoint, bytes, base, id, presence, supplying }));
-        let (fleet, needs) =
-            (&context.0.endpoint.fleet, Needs { context: context.0.base.as_ref() });
+        let Endpoint { fleet, info, .. } = context.endpoint();
+        let needs = Needs { worker: &info.name, context: context.0.base.as_ref() };
         let send = |link: Arc<Link>| {
             let context = &context;
             async move { context.send(&link, deadline).await }
@@ -192,8 +192,8 @@ impl Context {
             },
             None => ShareContextRequest { worker, context: bytes, ..Default::default() },
         };
-        let _load = link.carrying(1);
-        let shared = link.pool().share_context(deadline.request(request)).await?;
+
+        let shared = link.carry(1, link.pool().share_context(deadline.request(request))).await?;
         id.get_or_init(|| shared.into_inner().context_id);
         self.note(link.instance, Presence::There);
         Ok(())

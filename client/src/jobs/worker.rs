@@ -1,4 +1,5 @@
 use std::{
+    fmt,
     marker::PhantomData,
     sync::{Arc, atomic::AtomicU64},
 };
@@ -112,9 +113,16 @@ impl<I, O> Clone for Worker<I, O> {
     }
 }
 
+impl<I, O> fmt::Debug for Worker<I, O> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Binding { endpoint, context } = &self.binding;
+        f.debug_tuple("Worker").field(&endpoint.info.name).field(context).finish()
+    }
+}
+
 impl Binding {
     pub(super) fn needs(&self) -> Needs<'_> {
-        Needs { context: self.context.as_ref() }
+        Needs { worker: &self.endpoint.info.name, context: self.context.as_ref() }
     }
 
     /// The fields `worker` and `context_id` of a request.
@@ -130,10 +138,14 @@ impl Binding {
         }
         // Boxed, so that the usual call's future stays small.
         Box::pin(async move {
-            let _load = link.carrying(1);
             let request =
                 deadline.request(DispatchRequest { worker, input, context_id, context: None });
-            Ok(link.pool().dispatch(request).await?.into_inner().output.unwrap_or_default())
+            Ok(link
+                .carry(1, link.pool().dispatch(request))
+                .await?
+                .into_inner()
+                .output
+                .unwrap_or_default())
         })
         .await
     }

@@ -78,3 +78,12 @@ async fn a_partial_batch_keeps_what_finished_before_its_deadline() {
     assert_eq!(first.unwrap().value, 1);
     assert_eq!(refused(second, "DEADLINE_PASSED", "").item(), Some(1));
 }
+
+#[tokio::test]
+async fn the_parts_of_a_partial_batch_all_stop_at_four_fifths_of_its_time() {
+    let (rigs, gate) = (rigs(1, |it| it.max_batch_items = 1).await, Gate::shut());
+    let items: Vec<_> = (0..10).map(|value| gate.polite(value)).collect();
+    let results =
+        worker("Step", &rigs).await.fork_join_partial(&items, 5 * DEADLINE).await.unwrap();
+    refused(results[9].clone(), "DEADLINE_PASSED", "before the item was sent");
+}

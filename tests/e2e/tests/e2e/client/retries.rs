@@ -116,3 +116,67 @@ async fn no_call_fails_while_connections_are_retired_again_and_again() {
     let status = rigs[0].another().await.status().await;
     assert!(status.busiest_callers.len() > 3, "each connection is a caller");
 }
+
+#[tokio::test]
+async fn a_replica_that_is_starting_or_lacks_the_worker_costs_no_call() {
+    let gate = Gate::shut();
+    let starting =
+        Rig::serve(registry().worker("Hooked", Hooked(gate.polite(1))), settings(1)).await;
+    let lacking = Rig::serve(actorpool::Registry::new(), settings(1)).await;
+    let whole = Rig::start(1).await;
+    let client = connect([&starting, &lacking, &whole].map(|rig| rig.address())).await;
+    for _ in 0..10 {
+        let step = client.worker::<Step, Echo>("Step").await.unwrap();
+        for _ in 0..10 {
+            let echoes =
+                join_all((0..100).map(|value| step.dispatch(&echo(value), PATIENCE))).await;
+            assert!(echoes.into_iter().map(|echo| echo.unwrap().value).eq(0..100));
+        }
+    }
+    assert_eq!(starting.figures("Step").await.accepted, 0);
+
+    gate.open();
+    let step = client.worker::<Step, Echo>("Step").await.unwrap();
+    until(async || {
+        step.dispatch(&echo(1), PATIENCE).await.unwrap();
+        starting.figures("Step").await.accepted > 0
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn the_items_that_a_drain_cuts_off_go_to_another_replica() {
+    let (mut rigs, gate) = (rigs(2, |it| it.drain_timeout = Duration::ZERO).await, Gate::shut());
+    let items: Vec<_> = (0..20).map(|value| gate.polite(value)).collect();
+    let batch = tokio::spawn(worker("Step", &rigs).await.fork_join_partial(&items, PATIENCE));
+    rigs[0].status_when(|status| status.running > 0).await;
+    rigs[0].drain().await;
+    gate.open();
+    assert!(batch.await.unwrap().unwrap().into_iter().map(|echo| echo.unwrap().value).eq(0..20));
+}
+
+#[tokio::test]
+async fn a_frozen_replica_spoils_one_batch_even_if_its_caller_leaves_before_the_deadline() {
+    let rigs = rigs(2, |_| {}).await;
+    let proxy = Proxy::to(rigs[1].address()).await;
+    let step = connect([rigs[0].address(), proxy.address])
+        .await
+        .worker::<Step, Echo>("Step")
+        .await
+        .unwrap();
+    let items = vec![Step { sleep_micros: 1000, ..echo(1) }; 4];
+    proxy.freeze();
+    assert!(tokio::time::timeout(DEADLINE, step.fork_join(&items, PATIENCE)).await.is_err());
+    
+    step.fork_join(&items, 5 * DEADLINE).await.unwrap();
+}
+
+#[tokio::test]
+async fn without_room_for_a_stream_jobs_and_actors_are_still_served() {
+    let rig = Rig::with(1, |settings| settings.call_memory = MIB).await;
+    let clients = join_all((0..8).map(|_| Client::connect(rig.address().to_string()))).await;
+    for client in clients.iter().map(|client| client.as_ref().unwrap()) {
+        let step = client.worker::<Step, Echo>("Step").await.unwrap();
+        assert_eq!(step.dispatch(&echo(1), PATIENCE).await.unwrap().value, 1);
+    }
+}
