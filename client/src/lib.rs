@@ -22,6 +22,8 @@ mod deadline;
 mod error;
 mod fleet;
 mod jobs;
+#[cfg(feature = "load")]
+pub mod load;
 mod payload;
 
 pub use actorpool_proto as proto;

@@ -130,13 +130,16 @@ impl Batch {
             };
             let mut results: Results = reply.results.into_iter().map(Ok).collect();
             for range in reply.failures {
-let (first, count) = (range.first, range.count);
+                let (first, count) = (range.first, range.count);
                 let failed =
                     part.start + first as usize..part.start + first as usize + count as usize;
-                let did_not_fit = part.len() > 1 && is_about_the_reply(&range.reason, &range.message);
+                let did_not_fit =
+                    part.len() > 1 && is_about_the_reply(&range.reason, &range.message);
                 let outcomes = explain(failed.clone(), range);
-                let is_worth_rerunning = |error| fleet.may_rerun(error, &link, self.binding.needs());
-                let outcomes = match did_not_fit || outcomes.first().is_some_and(is_worth_rerunning) {
+                let is_worth_rerunning =
+                    |error| fleet.may_rerun(error, &link, self.binding.needs());
+                let outcomes = match did_not_fit || outcomes.first().is_some_and(is_worth_rerunning)
+                {
                     true => self.run_halves(failed).await?,
                     false => outcomes.into_iter().map(Err).collect(),
                 };

@@ -1,13 +1,10 @@
 //! Closed and open loops.
 
-use std::{
-    os::fd::{AsFd, AsRawFd, RawFd},
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
+use actorpool_client::load::{self, Arrival};
 use actorpool_diagnostics::ProbeRequest;
-use nix::sys::timerfd::{ClockId, Expiration, TimerFd, TimerFlags, TimerSetTimeFlags};
-use tokio::{io::unix::AsyncFd, task::JoinSet};
+use tokio::task::JoinSet;
 use tonic::Code;
 
 use crate::client::Client;
@@ -59,11 +56,7 @@ pub(crate) struct OpenLoop {
     pub timeout: Option<Duration>,
 }
 
-pub(crate) struct Sample {
-    /// From when the job was due, so that a stalled generator hides nothing.
-    pub latency: Duration,
-    pub outcome: Result<(), Code>,
-}
+pub(crate) type Sample = load::Sample<Result<(), Code>>;
 
 impl OpenLoop {
     pub(crate) async fn run(
@@ -71,60 +64,40 @@ impl OpenLoop {
         client: &Client,
         job: impl FnMut(&mut fastrand::Rng) -> ProbeRequest,
     ) -> Vec<Sample> {
-        self.start(client, job).await.join_all().await
+        let (mut samples, open) = self.send(client, job).await;
+        samples.extend(open.join_all().await);
+        samples
     }
 
-    /// Returns when the last job has been sent.
+    /// Returns the jobs that are open when the last one has been sent.
     pub(crate) async fn start(
         self,
         client: &Client,
-        mut job: impl FnMut(&mut fastrand::Rng) -> ProbeRequest,
+        job: impl FnMut(&mut fastrand::Rng) -> ProbeRequest,
     ) -> JoinSet<Sample> {
-        let mut random = fastrand::Rng::with_seed(self.per_second.to_bits());
-        let (timer, start, mut calls) = (Timer::new(), Instant::now(), JoinSet::new());
-        let mut due = start;
-        for value in 1.. {
-            due += Duration::from_secs_f64(-(1.0 - random.f64()).ln() / self.per_second);
-            if due >= start + self.time {
-                break;
-            }
-            timer.sleep_until(due).await;
-            let (client, job) = (client.clone(), ProbeRequest { value, ..job(&mut random) });
-            calls.spawn(async move {
-                let outcome = client.dispatch(job, self.timeout).await;
-                Sample { latency: due.elapsed(), outcome }
-            });
-        }
-        calls
-    }
-}
-
-/// tokio's timers are only good to a millisecond.
-struct Timer(AsyncFd<Descriptor>);
-
-struct Descriptor(TimerFd);
-
-impl AsRawFd for Descriptor {
-    fn as_raw_fd(&self) -> RawFd {
-        self.0.as_fd().as_raw_fd()
-    }
-}
-
-impl Timer {
-    #[allow(unsafe_code)]
-    fn new() -> Self {
-        let timer = TimerFd::new(ClockId::CLOCK_MONOTONIC, TimerFlags::TFD_NONBLOCK).unwrap();
-        // SAFETY: the timer owns its descriptor, and keeps it open and unchanged until it is dropped.
-        Self(unsafe { AsyncFd::register(Descriptor(timer)) }.map_err(std::io::Error::from).unwrap())
+        self.send(client, job).await.1
     }
 
-    async fn sleep_until(&self, due: Instant) {
-        while let Some(left) = due.checked_duration_since(Instant::now()).filter(|it| !it.is_zero())
-        {
-            let expiration = Expiration::OneShot(left.into());
-            self.0.get_ref().0.set(expiration, TimerSetTimeFlags::empty()).unwrap();
-            self.0.readable().await.unwrap().clear_ready();
-        }
+    async fn send(
+        self,
+        client: &Client,
+        mut job: impl FnMut(&mut fastrand::Rng) -> ProbeRequest,
+    ) -> (Vec<Sample>, JoinSet<Sample>) {
+        let Self { per_second, time, timeout } = self;
+        let (mut value, mut samples) = (0, Vec::new());
+        let call = |_, random: &mut fastrand::Rng| {
+            value += 1;
+            let (client, job) = (client.clone(), ProbeRequest { value, ..job(random) });
+            async move { client.dispatch(job, timeout).await }
+        };
+        let record = |arrival| match arrival {
+            Arrival::Ended(sample) => samples.push(sample),
+            Arrival::TooManyOpen | Arrival::TooLate => unreachable!("there are no limits"),
+        };
+        let load =
+            load::OpenLoop { per_second, time, max_open: usize::MAX, max_lag: Duration::MAX };
+        let open = load.start(call, record).await.unwrap();
+        (samples, open)
     }
 }
 

@@ -167,7 +167,7 @@ async fn a_frozen_replica_spoils_one_batch_even_if_its_caller_leaves_before_the_
     let items = vec![Step { sleep_micros: 1000, ..echo(1) }; 4];
     proxy.freeze();
     assert!(tokio::time::timeout(DEADLINE, step.fork_join(&items, PATIENCE)).await.is_err());
-    
+
     step.fork_join(&items, 5 * DEADLINE).await.unwrap();
 }
 

@@ -1,0 +1,167 @@
+//! Cuts a stream of text into JSON values, and keeps count of lines.
+//!
+//! serde_json can read an array an element at a time, but does not say where each one starts.
+
+use std::io::{self, BufRead, BufReader, Read};
+
+use serde::{Deserialize, de::IgnoredAny};
+
+/// Enough for the largest Grid, with its cells and what blocks sight in base64.
+const MAX_VALUE_MIB: usize = 256;
+
+/// Counted from 1. A column is a byte, as in serde_json's errors.
+#[derive(Clone, Copy)]
+pub(crate) struct Position {
+    pub line: u64,
+    pub column: u64,
+}
+
+pub(super) struct Value {
+    pub text: Vec<u8>,
+    pub start: Position,
+    /// If not, the text ends where it stops being JSON.
+    pub is_json: bool,
+}
+
+#[derive(Clone, Copy)]
+enum State {
+    Outside,
+    ArrayStart,
+    AfterElement,
+}
+
+pub(super) struct Splitter {
+    text: BufReader<Box<dyn Read + Send>>,
+    position: Position,
+    bytes_read: u64,
+    state: State,
+}
+
+impl Splitter {
+    pub(super) fn new(text: Box<dyn Read + Send>) -> Self {
+        let position = Position { line: 1, column: 1 };
+        Self { text: BufReader::new(text), position, bytes_read: 0, state: State::Outside }
+    }
+
+    pub(super) fn position(&self) -> Position {
+        self.position
+    }
+
+    pub(super) fn bytes_read(&self) -> u64 {
+        self.bytes_read
+    }
+
+    /// The next value at the top level, or the next element of an array that is there.
+    pub(super) fn next_value(&mut self) -> io::Result<Option<Value>> {
+        loop {
+            match (self.state, self.skip_blanks()?) {
+                (State::Outside, None) => return Ok(None),
+                (_, None) => return Err(io::Error::other("the array has no closing `]`")),
+                (State::Outside, Some(b'[')) => self.state = State::ArrayStart,
+                (State::Outside, _) => break,
+                (_, Some(b']')) => self.state = State::Outside,
+                (State::ArrayStart, _) => {
+                    self.state = State::AfterElement;
+                    break;
+                }
+                (State::AfterElement, Some(b',')) => {
+                    self.advance();
+                    if self.skip_blanks()? == Some(b']') {
+                        return Err(io::Error::other("JSON allows no comma before this `]`"));
+                    }
+                    break;
+                }
+                (State::AfterElement, _) => return Err(io::Error::other("expected `,` or `]`")),
+            }
+            self.advance();
+        }
+        self.value().map(Some)
+    }
+
+    fn value(&mut self) -> io::Result<Value> {
+        let start = self.position;
+        let mut recorder = Recorder { splitter: self, text: Vec::new() };
+        let scanned =
+            IgnoredAny::deserialize(&mut serde_json::Deserializer::from_reader(&mut recorder));
+        match scanned {
+            Err(error) if error.is_io() => Err(error.into()),
+            _ => Ok(Value { text: recorder.text, start, is_json: scanned.is_ok() }),
+        }
+    }
+
+    fn skip_blanks(&mut self) -> io::Result<Option<u8>> {
+        while matches!(self.peek()?, Some(b' ' | b'\t' | b'\r' | b'\n')) {
+            self.advance();
+        }
+        self.peek()
+    }
+
+    fn peek(&mut self) -> io::Result<Option<u8>> {
+        Ok(self.text.fill_buf()?.first().copied())
+    }
+
+    /// Passes the byte that `peek` gave.
+    fn advance(&mut self) {
+        let Position { line, column } = self.position;
+        self.position = match self.text.buffer()[0] {
+            b'\n' => Position { line: line + 1, column: 1 },
+            _ => Position { line, column: column + 1 },
+        };
+        self.text.consume(1);
+        self.bytes_read += 1;
+    }
+}
+
+/// Hands serde_json a byte at a time, so that it takes none beyond its value.
+struct Recorder<'a> {
+    splitter: &'a mut Splitter,
+    text: Vec<u8>,
+}
+
+impl Read for Recorder<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let (Some(byte), Some(slot)) = (self.splitter.peek()?, buffer.first_mut()) else {
+            return Ok(0);
+        };
+        // Only a bare number has no end of its own, and serde_json would take what follows it.
+        let in_number = matches!(self.text.first(), Some(b'-' | b'0'..=b'9'));
+        if in_number && matches!(byte, b',' | b']') {
+            return Ok(0);
+        }
+        if self.text.len() == MAX_VALUE_MIB << 20 {
+            return Err(io::Error::other(format!("an item is over {MAX_VALUE_MIB} MiB of JSON")));
+        }
+        *slot = byte;
+        self.text.push(byte);
+        self.splitter.advance();
+        Ok(1)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn split(text: &'static str) -> Result<Vec<String>, String> {
+        let mut splitter = Splitter::new(Box::new(text.as_bytes()));
+        let shown = |Value { text, start, .. }| {
+            format!("{}:{} {}", start.line, start.column, String::from_utf8(text).unwrap())
+        };
+        let values = std::iter::from_fn(|| splitter.next_value().transpose());
+        values.map(|value| value.map(shown).map_err(|error| error.to_string())).collect()
+    }
+
+    #[test]
+    fn each_value_is_found_with_its_place() {
+        assert_eq!(split("{}\r\n\n {\"a\": \"}\"}").unwrap(), ["1:1 {}", "3:2 {\"a\": \"}\"}"]);
+        assert_eq!(split("[{},\n [1],2,3]").unwrap(), ["1:2 {}", "2:2 [1]", "2:6 2", "2:8 3"]);
+        assert_eq!(split("[] [{}]\n").unwrap(), ["1:5 {}"]);
+    }
+
+    #[test]
+    fn a_broken_array_is_refused() {
+        assert_eq!(split("[{}").unwrap_err(), "the array has no closing `]`");
+        assert_eq!(split("[{} {}]").unwrap_err(), "expected `,` or `]`");
+        assert_eq!(split("[{},]").unwrap_err(), "JSON allows no comma before this `]`");
+    }
+}
