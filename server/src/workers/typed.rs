@@ -115,7 +115,8 @@ impl<'a> Typed<'a> {
         };
 
         let file = FileDescriptorProto {
-            name: Some(format!("{}/{name}.proto", family.package.replace('.', "/"))),
+            // C# stubs all go in one folder, where a Raycast.proto would clash with raycast.proto.
+            name: Some(format!("{}/{name}_typed.proto", family.package.replace('.', "/"))),
             package: Some(family.package.into()),
             dependency: file.imports.into_iter().collect(),
             message_type: file.messages,

@@ -155,7 +155,8 @@ async fn it_exports_protos_that_buf_can_build() {
     let (server, folder) = (server().await, tempfile::tempdir().unwrap());
     grpcurl(&server, &["-proto-out-dir", folder.path().to_str().unwrap()], &["list"]).unwrap();
     for worker in server.workers().await {
-        assert!(folder.path().join(format!("actorpool/workers/{}.proto", worker.name)).is_file());
+        let file = format!("actorpool/workers/{}_typed.proto", worker.name);
+        assert!(folder.path().join(file).is_file());
     }
     run(Command::new("buf").arg("build").current_dir(&folder)).unwrap();
 }
