@@ -16,7 +16,7 @@ use crate::{
     Settings, StartError,
     actors::Actors,
     clock::{Nanos, nanos},
-    contexts::Store,
+    contexts::{Preload, Store},
     failure::Failure,
     memory::Budget,
     metrics::Figures,
@@ -35,6 +35,7 @@ pub(crate) struct Replica {
     pub pool: Arc<Pool>,
     pub actors: Arc<Actors>,
     pub contexts: Arc<Store>,
+    pub preloads: Vec<Preload>,
     pub call_memory: Arc<Budget>,
     pub discovery_memory: Arc<Budget>,
     /// Calls that failed before they named a worker.
@@ -51,6 +52,7 @@ impl Replica {
         meter: &Meter,
     ) -> Result<(Arc<Self>, Vec<StartHook>), StartError> {
         let (catalog, hooks) = Catalog::new(registry, &settings, meter)?;
+        let preloads = Preload::read_all(&settings, &catalog)?;
         let cores = settings.parallelism.cores();
         let mut lanes: Vec<_> = (catalog.lanes.iter())
             .map(|lane| pool::LaneLimits {
@@ -82,6 +84,7 @@ impl Replica {
             catalog,
             pool,
             contexts,
+            preloads,
             call_memory: Budget::for_calls(settings.call_memory),
             discovery_memory: Budget::for_calls(DISCOVERY_MEMORY_BYTES),
             unrouted: Figures::default(),
@@ -114,7 +117,7 @@ impl Replica {
 /// A server passes through these in order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Phase {
-    /// Serves, but is not ready: a start hook is running, or has failed.
+    /// Serves, but is not ready: a start hook or a preload is under way, or has failed.
     Starting,
     /// Serves, and is ready.
     Serving,

@@ -117,7 +117,7 @@ async fn live(
     let Replica { life, settings, pool, actors, .. } = &*replica;
     health.set(false).await;
     let serve = async {
-        if stop.run_until_cancelled(start_workers(&replica, hooks)).await == Some(true) {
+        if stop.run_until_cancelled(warm_up(&replica, hooks)).await == Some(true) {
             life.enter(Phase::Serving);
             health.set(true).await;
         }
@@ -147,6 +147,16 @@ async fn live(
     pool.close();
     health.end_watches().await;
     let _ = timeout(FAREWELL, life.connections.wait()).await;
+}
+
+/// Whether every worker has started and every preloaded context is ready.
+async fn warm_up(replica: &Replica, hooks: Vec<StartHook>) -> bool {
+    let mut ready = start_workers(replica, hooks).await;
+    // No more at once than there are cores, so that each has its whole time limit.
+    for preloads in replica.preloads.chunks(replica.settings.parallelism.cores()) {
+        ready &= !join_all(preloads.iter().map(|it| it.prepare(replica))).await.contains(&false);
+    }
+    ready
 }
 
 /// Whether all of them started.

@@ -1,6 +1,7 @@
 //! Shared read-only data, named by its content and kept in a cache with a memory budget.
 
 mod id;
+mod preload;
 mod prepare;
 mod store;
 
@@ -10,7 +11,7 @@ use actorpool_worker::erased::{AnyContext, AnyShared, ContextType};
 use tokio::sync::SetOnce;
 
 use self::store::Room;
-pub(crate) use self::{id::ContextId, prepare::Recipe, store::Store};
+pub(crate) use self::{id::ContextId, preload::Preload, prepare::Recipe, store::Store};
 use crate::{
     clock::Moment,
     failure::{Failure, Stage},

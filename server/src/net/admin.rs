@@ -50,7 +50,9 @@ fn respond(request: &Request<Incoming>, replica: &Replica, metrics: &Metrics) ->
         "/livez" => unavailable("a thread has been stuck too long (ACTORPOOL_STUCK_LIVENESS)"),
         "/readyz" => match replica.life.phase() {
             Phase::Serving => (StatusCode::OK, "ok\n".into()),
-            Phase::Starting => unavailable("not every worker has started; see ListWorkers"),
+            Phase::Starting => unavailable(
+                "not every worker has started, or not every context is preloaded; see the log",
+            ),
             Phase::Leaving | Phase::Draining => unavailable("shutting down"),
         },
         _ => (StatusCode::NOT_FOUND, "try /metrics, /livez or /readyz\n".into()),

@@ -23,4 +23,4 @@ mod generated {
     include!(concat!(env!("OUT_DIR"), "/actorpool.v1.rs"));
 }
 
-pub(crate) use self::{call::Link, discovery::Health, front::Front};
+pub(crate) use self::{call::Link, connect::from_json, discovery::Health, front::Front};

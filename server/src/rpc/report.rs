@@ -9,6 +9,7 @@ use actorpool_proto::v1::{
 
 use crate::{
     clock::MICROSECOND,
+    contexts::Preload,
     metrics::Figures,
     pool::{LaneId, Snapshot, Standing},
     replica::Replica,
@@ -92,6 +93,7 @@ pub(super) fn status(replica: &Replica) -> GetStatusResponse {
         busiest_callers: callers.collect(),
         oldest_jobs: jobs.collect(),
         instance: replica.instance,
+        preloaded: replica.preloads.iter().map(Preload::status).collect(),
         max_message_bytes: replica.settings.max_message_size as u64,
         max_batch_items: replica.settings.max_batch_items as u64,
         actors: replica.settings.actors.then(|| actors(replica, &pool)),

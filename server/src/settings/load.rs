@@ -16,6 +16,9 @@ use crate::{StartError, failure::printable};
 /// In a cluster, calls keep arriving until every proxy has heard that the pod is going.
 const CLUSTER_DRAIN_DELAY: Duration = Duration::from_secs(5);
 
+/// What stands for a TOML array, which no setting takes.
+const LIST: &str = "[…]";
+
 enum Problem {
     UnknownKey,
     /// What was expected instead.
@@ -110,6 +113,7 @@ impl Settings {
             ["turn_timeout"] => self.turn_timeout = duration(text)?,
             ["actor_idle_timeout"] => self.actor_idle_timeout = Some(duration(text)?),
             ["actor_drain_time"] => self.actor_drain_time = duration(text)?,
+            ["preload", user] => _ = self.preload.insert(user.to_ascii_lowercase(), paths(text)?),
             ["workers", worker, key @ ("default_deadline" | "max_cores")] => {
                 let own = self.workers.entry(worker.to_ascii_lowercase()).or_default();
                 match key {
@@ -141,7 +145,7 @@ fn entries(
                     table.into_iter().map(|(inner, value)| (format!("{key}.{inner}"), value)),
                 );
             }
-            ValueKind::Array(_) => _ = entries.insert(key, "[…]".into()),
+            ValueKind::Array(_) => _ = entries.insert(key, LIST.into()),
             other => _ = entries.insert(key, other.to_string()),
         }
     }
@@ -167,6 +171,13 @@ fn flag(text: &str) -> Result<bool, Problem> {
 
 fn count(text: &str) -> Result<usize, Problem> {
     text.parse().map_err(|_| Problem::BadValue("a whole number"))
+}
+
+fn paths(text: &str) -> Result<Vec<std::path::PathBuf>, Problem> {
+    if text == LIST {
+        return Err(Problem::BadValue("one string of paths with commas between"));
+    }
+    Ok(text.split(',').map(str::trim).filter(|path| !path.is_empty()).map(Into::into).collect())
 }
 
 fn duration(text: &str) -> Result<Duration, Problem> {

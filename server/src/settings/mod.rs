@@ -81,6 +81,9 @@ pub struct Settings {
     pub actor_idle_timeout: Option<Duration>,
     /// How long actors are still served once the server has turned not ready.
     pub actor_drain_time: Duration,
+    /// Files and folders of contexts to prepare before the server is ready, by the name of a worker
+    /// or a kind of actor that takes their type.
+    pub preload: BTreeMap<String, Vec<std::path::PathBuf>>,
     /// Settings of single workers and kinds of actor, by name in any case.
     pub workers: BTreeMap<String, WorkerSettings>,
 }
@@ -132,6 +135,7 @@ impl Default for Settings {
             turn_timeout: Duration::from_secs(10),
             actor_idle_timeout: None,
             actor_drain_time: Duration::from_secs(5),
+            preload: BTreeMap::new(),
             workers: BTreeMap::new(),
         }
     }

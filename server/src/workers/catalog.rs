@@ -91,6 +91,13 @@ impl Catalog {
         Ok((catalog, hooks))
     }
 
+    /// The type of context that the worker or the kind of this name, in any case, takes.
+    pub(crate) fn context_of(&self, name: &str) -> Option<&Arc<Kind>> {
+        let workers = self.workers.iter().map(|worker| (&worker.name, &worker.context));
+        let mut all = workers.chain(self.kinds.iter().map(|kind| (&kind.code.name, &kind.context)));
+        all.find(|(known, _)| known.eq_ignore_ascii_case(name))?.1.as_ref()
+    }
+
     pub(crate) fn start_lane(&self) -> LaneId {
         self.lanes.len() - 1
     }

@@ -56,10 +56,17 @@ impl Program {
 
     /// Starts it and waits until it is ready.
     pub async fn start(self) -> Process {
+        let process = self.start_unready().await;
+        process.status_when(|status| status.ready()).await;
+        process
+    }
+
+    /// Starts it and waits until it listens.
+    pub async fn start_unready(self) -> Process {
         let running = self.spawn();
         let addresses = running.logged("listening on ").await;
         let client = Client::connect(addresses.split(';').next().unwrap().parse().unwrap()).await;
-        client.status_when(|status| status.ready()).await;
+
         Process { client, running }
     }
 

@@ -3,6 +3,7 @@
 use std::{future::poll_fn, sync::Arc};
 
 use parking_lot::Mutex;
+use prost_reflect::MessageDescriptor;
 
 use super::{
     Exchange,
@@ -10,9 +11,11 @@ use super::{
     json::{self, Checkpoint},
 };
 use crate::{
+    Settings,
     clock::Moment,
     failure::{Failure, Stage},
     jobs::{Inbox, catch_panic},
+    memory::{Account, Budget, Charge},
     pool::{Bell, Caller, Input, LaneId, Shape, Task, Terms, Turn, Work},
     rpc::{codec::Reply, unary::CancelOnDrop},
 };
@@ -21,6 +24,17 @@ use crate::{
 const MAX_INLINE_BYTES: usize = 1 << 10;
 
 type Outcome = Result<Buffer, Failure>;
+
+/// Reads a file as a request would be read, so that a context gets the same id either way.
+pub(crate) fn from_json(
+    message: &MessageDescriptor,
+    text: &[u8],
+    settings: &Settings,
+) -> Result<Vec<u8>, Failure> {
+    let charge = Arc::new(Charge::empty(&Account::new(&Budget::for_calls(settings.call_memory))));
+    let wire = Buffer::new(Payer::growing(&charge), "its protobuf", settings.max_message_size);
+    json::read("its JSON", message, text, usize::MAX, wire, &|| Ok(())).map(Buffer::into_unpaid)
+}
 
 pub(super) struct Converter<'a>(pub &'a Exchange<'a>);
 
@@ -33,7 +47,7 @@ impl Converter<'_> {
         let (message, max_items) = (route.method.input(), replica.settings.max_batch_items);
         let terms = self.terms(replica.catalog.json_lanes.reading);
         self.run(text.len(), terms, Stage::ReadingJson, move |checkpoint| {
-            json::read(&message, &text, max_items, wire, checkpoint)
+            json::read("the request", &message, &text, max_items, wire, checkpoint)
         })
         .await
     }

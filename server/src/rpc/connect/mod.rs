@@ -20,6 +20,7 @@ use hyper::body::Incoming;
 use tokio::time::{timeout, timeout_at};
 use tonic::{Status, body::Body};
 
+pub(crate) use self::convert::from_json;
 use self::{
     buffer::{Buffer, Payer},
     convert::Converter,

@@ -16,6 +16,7 @@ mod json;
 mod memory;
 mod partial_batches;
 mod patches;
+mod preload;
 mod program;
 mod referee;
 mod registry;

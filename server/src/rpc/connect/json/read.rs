@@ -21,6 +21,7 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// Appends the `message` in `text` to `wire`. Its own lists may have `max_items` elements.
 pub(in crate::rpc::connect) fn read(
+    what: &str,
     message: &MessageDescriptor,
     text: &[u8],
     max_items: usize,
@@ -46,7 +47,7 @@ pub(in crate::rpc::connect) fn read(
     };
     let path = printable(reader.path.trim_start_matches('.'), 256);
     let at = if path.is_empty() { "" } else { " at " };
-    Err(Failure::bad_input(format_args!("cannot read the request{at}{path}: {cause}")))
+    Err(Failure::bad_input(format_args!("cannot read {what}{at}{path}: {cause}")))
 }
 
 struct Reader<'a> {

@@ -48,7 +48,8 @@ fn buffer(budget: usize) -> Buffer {
 }
 
 fn to_wire(message: &MessageDescriptor, text: &str) -> Result<Vec<u8>, Failure> {
-    read(message, text.as_bytes(), usize::MAX, buffer(1 << 30), &|| Ok(())).map(Buffer::into_unpaid)
+    read("it", message, text.as_bytes(), usize::MAX, buffer(1 << 30), &|| Ok(()))
+        .map(Buffer::into_unpaid)
 }
 
 fn random(rng: &mut fastrand::Rng, depth: usize) -> Value {
@@ -115,7 +116,8 @@ fn endless_nesting_is_refused() {
 fn a_value_that_cannot_be_taken_apart_is_paid_for_as_a_tree() {
     let (message, numbers) = (all(), vec![1; 20_000]);
     let within = |value: Value| {
-        read(&message, value.to_string().as_bytes(), usize::MAX, buffer(1 << 20), &|| Ok(())).err()
+        read("it", &message, value.to_string().as_bytes(), usize::MAX, buffer(1 << 20), &|| Ok(()))
+            .err()
     };
     assert_eq!(within(json!({"varints": numbers})), None);
     assert_eq!(within(json!({"free": {"list": numbers}})).unwrap().reason().name, "TOO_LARGE");
@@ -131,7 +133,7 @@ fn every_long_list_reaches_checkpoints_and_stops_at_one() {
             39 => Err(Failure::Cancelled),
             _ => Ok(()),
         };
-        let wire = read(&message, text.as_bytes(), 1, buffer(1 << 30), &stop_at_the_40th);
+        let wire = read("it", &message, text.as_bytes(), 1, buffer(1 << 30), &stop_at_the_40th);
         let pieces = [to_wire(&message, &text).unwrap().into()];
         let text = write(&message, &pieces, buffer(1 << 30), &stop_at_the_40th);
         assert_eq!([wire.err(), text.err()], [const { Some(Failure::Cancelled) }; 2], "{field}");
