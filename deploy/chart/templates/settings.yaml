@@ -1,0 +1,5 @@
+apiVersion: v1
+kind: ConfigMap
+{{ include "actorpool.metadata" (list . "") }}
+data:
+  actorpool.toml: {{ toToml .Values.settings | quote }}
