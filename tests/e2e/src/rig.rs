@@ -65,6 +65,11 @@ impl Rig {
         Raw::connect(self.address()).await
     }
 
+    /// Where it serves metrics and probes.
+    pub fn admin_address(&self) -> SocketAddr {
+        self.admin
+    }
+
     /// Fetches a page from the admin port.
     pub async fn admin(&self, path: &str) -> (u16, String) {
         get(self.admin, path).await
