@@ -57,7 +57,7 @@ tls:
 preload:
   # A volume source, such as `persistentVolumeClaim: {claimName: maps, readOnly: true}`.
   volume: {}
-  # Paths in that volume by worker, such as `FindPath: [arena.json]`.
+  # Files or folders in that volume by worker, such as `FindPath: [arena.json]`.
   contexts: {}
 
 otlp:

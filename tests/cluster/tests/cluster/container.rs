@@ -21,6 +21,10 @@ fn start<'a>(server: &'a ApiServer, workload: &str, mut values: Value) -> Pod<'a
     pod
 }
 
+fn anonymous() -> Value {
+    json!({"tokens": false, "allowAnonymous": true})
+}
+
 fn curl(pod: &Pod, scheme: &str, token: Option<&str>, method: &str, request: &Value) -> Command {
     let mut curl = command(&format!(
         "curl --silent --show-error --fail-with-body --noproxy * --max-time 30 --connect-to ::{}
@@ -129,9 +133,8 @@ fn a_pod_is_warm_when_it_turns_ready() {
         "volume": {"configMap": {"name": "maps"}},
         "contexts": {"FindPath": ["a.json", "b.json"]},
     });
-    let pod = start(&server, "deployment", json!({"preload": preload}));
-    let token = server.secret("actorpool-tokens", "tokens");
-    assert_eq!(call(&pod, Some(&token), STATUS, json!({})).unwrap()["contexts"]["count"], 2);
+    let pod = start(&server, "deployment", json!({"preload": preload, "auth": anonymous()}));
+    assert_eq!(call(&pod, None, STATUS, json!({})).unwrap()["contexts"]["count"], 2);
 }
 
 #[test]
@@ -141,8 +144,8 @@ fn a_pod_logs_json_and_leaves_in_time_though_its_collector_is_dead() {
     // The container's own loopback, where nothing listens.
     let otlp = json!({"endpoint": "http://127.0.0.1:4318", "headersSecretName": "collector"});
     let drain = json!({"delaySeconds": 0, "timeoutSeconds": 5});
-    let pod =
-        start(&server, "deployment", json!({"otlp": otlp, "logFormat": "json", "drain": drain}));
+    let values = json!({"otlp": otlp, "logFormat": "json", "drain": drain, "auth": anonymous()});
+    let pod = start(&server, "deployment", values);
     pod.terminate();
     assert_eq!(pod.exit_code(), "0");
     let log = pod.log();
