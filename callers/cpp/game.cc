@@ -14,7 +14,7 @@
 namespace {
 
 constexpr int kMaxMessageBytes = 64 << 20;
-constexpr int kKeepaliveMillis = 10'000;
+constexpr int kKeepaliveMillis = 1000;
 constexpr uint32_t kSide = 64, kWallX = 32;
 constexpr uint8_t kWall = 0, kFloor = 1;
 
@@ -33,6 +33,7 @@ std::shared_ptr<grpc::Channel> Connect(const std::string& target, const std::str
   arguments.SetInt(GRPC_ARG_PER_RPC_RETRY_BUFFER_SIZE, kMaxMessageBytes);
   // The stream has no deadline, so only pings can tell that its replica has gone silent.
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMillis);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 2 * kKeepaliveMillis);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   if (const std::string list = "ipv4:"; target.rfind(list, 0) == 0) {
     // gRPC would send the whole list as the host's name, which HTTP/2 does not allow.

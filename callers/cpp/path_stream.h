@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <iostream>
 
 #include "actorpool/v1/pool.grpc.pb.h"
 #include "shared_map.h"
@@ -9,6 +10,7 @@
 namespace pool = actorpool::v1;
 
 // Keeps one stream open from tick to tick, and so stays with one replica while that serves it.
+// Reading blocks: the server answers by the deadline, but a frozen one stalls a tick for up to 3 s.
 class PathStream {
  public:
   PathStream(const std::shared_ptr<grpc::Channel>& channel, SharedMap& map)
@@ -60,6 +62,7 @@ class PathStream {
         const int code = reply.failure().code();
         missed |= code == kContextNotFound;
         refused |= code == grpc::UNAVAILABLE || code == grpc::RESOURCE_EXHAUSTED;
+        if (code == grpc::INVALID_ARGUMENT) std::cerr << reply.failure().message() << '\n';
         if (reply.has_output()) paths->at(reply.id()).ParseFromString(reply.output());
       }
     }

@@ -51,7 +51,7 @@ impl Builder {
     pub async fn connect(self) -> Result<Client> {
         let caller = self.caller.map(HeaderValue::try_from).transpose();
         let caller =
-            caller.map_err(|_| Error::bad_input("the caller's name holds a control character"))?;
+            caller.map_err(|_| Error::bad_input("the caller's name must be printable ASCII"))?;
         let targets = self.targets.split(',').map(Target::parse).collect::<Result<_>>()?;
         let client = Client { fleet: Fleet::start(targets, Dialer { caller }, self.retries) };
         client.connection(SETUP_TIME).await?;

@@ -2,6 +2,7 @@
 
 use std::{future::poll_fn, sync::Arc};
 
+use bytes::Bytes;
 use parking_lot::Mutex;
 use prost_reflect::MessageDescriptor;
 
@@ -18,10 +19,14 @@ use crate::{
     memory::{Account, Budget, Charge},
     pool::{Bell, Caller, Input, LaneId, Shape, Task, Terms, Turn, Work},
     rpc::{codec::Reply, unary::CancelOnDrop},
+    wire::{Fields, Value},
 };
 
 /// This much takes some tens of microseconds, as does the way to a pool thread and back.
 const MAX_INLINE_BYTES: usize = 1 << 10;
+
+/// A partial batch's results are written for this much of its deadline.
+const WRITE_PERCENT: u64 = 90;
 
 type Outcome = Result<Buffer, Failure>;
 
@@ -52,7 +57,7 @@ impl Converter<'_> {
         .await
     }
 
-    pub(super) async fn reply(&self, reply: Reply) -> Outcome {
+    pub(super) async fn reply(&self, request: Bytes, reply: Reply) -> Outcome {
         let Exchange { replica, route, call, .. } = self.0;
         let mut terms = self.terms(replica.catalog.json_lanes.writing);
         let mut payer = Payer::growing(&call.charge);
@@ -63,11 +68,24 @@ impl Converter<'_> {
             (terms.deadline, payer) = (Moment::NEVER, Payer::forcing(&call.charge));
         }
         let (message, text) = (route.method.output(), Buffer::new(payer, "the reply", usize::MAX));
-        self.run(reply.len(), terms, Stage::WritingJson, move |checkpoint| {
-            // Moves all of it, so that its charge lasts as long as its pieces.
-            let reply = reply;
-            json::write(&message, &reply.pieces, text, checkpoint)
-        })
+        let batch = (route.method.name() == "ForkJoin").then_some(request);
+        let stop_at = call.arrived + (terms.deadline - call.arrived) / 100 * WRITE_PERCENT;
+        self.run(
+            reply.len().max(batch.as_ref().map_or(0, Bytes::len)),
+            terms,
+            Stage::WritingJson,
+            move |checkpoint| {
+                // Moves all of it, so that its charge lasts as long as its pieces.
+                let reply = reply;
+                if batch.is_some_and(|batch| allows_partial(&batch)) {
+                    json::write_partial(&message, &reply.pieces, text, checkpoint, || {
+                        Moment::now() >= stop_at
+                    })
+                } else {
+                    json::write(&message, &reply.pieces, text, checkpoint)
+                }
+            },
+        )
         .await
     }
 
@@ -106,6 +124,12 @@ impl Converter<'_> {
             other => other,
         })
     }
+}
+
+fn allows_partial(batch: &[u8]) -> bool {
+    let last =
+        Fields::new(batch, 0..batch.len()).flatten().filter(|(number, _)| *number == 6).last();
+    matches!(last, Some((_, Value::Varint(1..))))
 }
 
 struct Conversion<F> {

@@ -57,10 +57,12 @@ impl Exchange<'_> {
     pub(super) async fn answer(self, body: &mut Incoming) -> Result<Response<Body>, Status> {
         let counted = |failure| self.replica.count_unrouted(failure);
         let request = self.read(body).await.map_err(counted)?;
-        let reply = Reply::of_response(self.handle(request).await?);
+        let reply = Reply::of_response(self.handle(request.clone()).await?);
         Ok(match self.format {
             Format::Proto => response::proto(reply),
-            Format::Json => response::json(Converter(&self).reply(reply).await.map_err(counted)?),
+            Format::Json => {
+                response::json(Converter(&self).reply(request, reply).await.map_err(counted)?)
+            }
         })
     }
 

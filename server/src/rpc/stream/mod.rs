@@ -16,7 +16,7 @@ use tonic::{Status, Streaming};
 use self::{message::Message, open_jobs::OpenJobs};
 use super::{call::Call, codec::Reply, envelope::Command};
 use crate::{
-    failure::{Failure, Stage},
+    failure::{Failure, Overload, Stage},
     net::STREAM_WINDOW_BYTES,
     replica::Replica,
 };
@@ -35,6 +35,11 @@ pub(super) fn serve(
     call: Call,
     requests: Streaming<Bytes>,
 ) -> Result<BoxStream<'static, Result<Reply, Status>>, Failure> {
+    // Idle streams must not hold the memory that their own jobs need.
+    let memory = &replica.call_memory;
+    if memory.used() + STREAM_WINDOW_BYTES as usize > memory.limit() / 4 * 3 {
+        return Err(Failure::Overloaded(Overload::CallMemory));
+    }
     // HTTP/2 buffers this much of a stream that is not being read.
     call.charge.admit(STREAM_WINDOW_BYTES as usize)?;
     let deadline = call.timeout.map(|timeout| (call.arrived + timeout).to_instant());

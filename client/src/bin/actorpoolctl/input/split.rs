@@ -25,7 +25,10 @@ pub(super) struct Value {
 
 #[derive(Clone, Copy)]
 enum State {
+    Start,
+    /// Among values that are in no array.
     Outside,
+    AfterArray,
     ArrayStart,
     AfterElement,
 }
@@ -40,7 +43,7 @@ pub(super) struct Splitter {
 impl Splitter {
     pub(super) fn new(text: Box<dyn Read + Send>) -> Self {
         let position = Position { line: 1, column: 1 };
-        Self { text: BufReader::new(text), position, bytes_read: 0, state: State::Outside }
+        Self { text: BufReader::new(text), position, bytes_read: 0, state: State::Start }
     }
 
     pub(super) fn position(&self) -> Position {
@@ -55,11 +58,20 @@ impl Splitter {
     pub(super) fn next_value(&mut self) -> io::Result<Option<Value>> {
         loop {
             match (self.state, self.skip_blanks()?) {
-                (State::Outside, None) => return Ok(None),
+                (State::Start | State::Outside | State::AfterArray, None) => return Ok(None),
                 (_, None) => return Err(io::Error::other("the array has no closing `]`")),
-                (State::Outside, Some(b'[')) => self.state = State::ArrayStart,
-                (State::Outside, _) => break,
-                (_, Some(b']')) => self.state = State::Outside,
+                (State::Start, Some(b'[')) => self.state = State::ArrayStart,
+                // Its elements would be items too, and later results would not match their lines.
+                (State::Outside, Some(b'[')) | (State::AfterArray, _) => {
+                    return Err(io::Error::other(
+                        "an array must be the whole input; an empty item is `{}`",
+                    ));
+                }
+                (State::Start | State::Outside, _) => {
+                    self.state = State::Outside;
+                    break;
+                }
+                (_, Some(b']')) => self.state = State::AfterArray,
                 (State::ArrayStart, _) => {
                     self.state = State::AfterElement;
                     break;
@@ -155,11 +167,13 @@ mod tests {
     fn each_value_is_found_with_its_place() {
         assert_eq!(split("{}\r\n\n {\"a\": \"}\"}").unwrap(), ["1:1 {}", "3:2 {\"a\": \"}\"}"]);
         assert_eq!(split("[{},\n [1],2,3]").unwrap(), ["1:2 {}", "2:2 [1]", "2:6 2", "2:8 3"]);
-        assert_eq!(split("[] [{}]\n").unwrap(), ["1:5 {}"]);
     }
 
     #[test]
     fn a_broken_array_is_refused() {
+        for text in ["{}\n[]\n{}", "[]\n{}"] {
+            assert!(split(text).unwrap_err().contains("the whole input"));
+        }
         assert_eq!(split("[{}").unwrap_err(), "the array has no closing `]`");
         assert_eq!(split("[{} {}]").unwrap_err(), "expected `,` or `]`");
         assert_eq!(split("[{},]").unwrap_err(), "JSON allows no comma before this `]`");

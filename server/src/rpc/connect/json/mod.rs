@@ -5,6 +5,7 @@
 //! themselves, and hand it only small parts.
 
 mod keys;
+mod partial;
 mod read;
 #[cfg(test)]
 mod tests;
@@ -14,7 +15,7 @@ use std::io;
 
 use prost_reflect::{FieldDescriptor, Kind, MessageDescriptor, Syntax};
 
-pub(super) use self::{read::read, write::write};
+pub(super) use self::{partial::write_partial, read::read, write::write};
 use super::buffer::{Buffer, Paid};
 use crate::failure::Failure;
 

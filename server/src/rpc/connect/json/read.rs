@@ -229,6 +229,7 @@ impl Reader<'_> {
     /// Converts a value of `field`, given as `texts` in a row. Of a packed list it writes the
     /// bare elements.
     fn part(&mut self, field: &FieldDescriptor, texts: &[&str]) -> Result<(), Failure> {
+        check_exact(field, texts)?;
         let bytes = texts.iter().map(|text| text.len()).sum();
         let _paid = self.output.pay_for_part(bytes, || growth(field))?;
         let mut text = String::with_capacity(bytes + field.name().len() + 5);
@@ -282,8 +283,28 @@ impl Reader<'_> {
     }
 }
 
+/// A number that is not written as a 64-bit integer is read as a float, which would round a seed.
+fn check_exact(field: &FieldDescriptor, texts: &[&str]) -> Result<(), Failure> {
+    use prost_reflect::Kind::*;
+    let is_rounded = |text: &&&str| {
+        text.parse::<u64>().is_err()
+            && text.parse::<i64>().is_err()
+            && text.parse::<f64>().is_ok_and(|number| number.abs() >= (1_u64 << 53) as f64)
+    };
+    let is_wide = matches!(field.kind(), Int64 | Uint64 | Sint64 | Fixed64 | Sfixed64);
+    match texts.iter().find(|text| is_wide && is_rounded(text)) {
+        Some(text) => Err(Failure::bad_input(format_args!(
+            "{text} is too large to be exact; give a 64-bit integer as plain digits"
+        ))),
+        None => Ok(()),
+    }
+}
+
 /// A position in a part means nothing to the caller.
 fn without_position(error: serde_json::Error) -> Failure {
-    let text = error.to_string();
+    let text = error.to_string().replace(
+        "out of range integral type conversion attempted",
+        "the number is outside the range of the field's type",
+    );
     Failure::bad_input(text.rsplit_once(" at line ").map_or(&*text, |(cause, _)| cause))
 }

@@ -17,6 +17,8 @@ const PROTO: &str = r#"
     import "google/protobuf/struct.proto";
     import "google/protobuf/wrappers.proto";
     enum Side { LEFT = 0; RIGHT = 1; }
+    message Range { uint32 first = 1; uint32 count = 2; int32 code = 3; string reason = 4; string message = 5; }
+    message Results { repeated All results = 1; repeated Range failures = 2; uint64 queue_micros = 3; }
     message All {
       All child = 1;
       repeated All children = 2;
@@ -139,4 +141,41 @@ fn every_long_list_reaches_checkpoints_and_stops_at_one() {
         assert_eq!([wire.err(), text.err()], [const { Some(Failure::Cancelled) }; 2], "{field}");
         assert_eq!(reached.get(), 80);
     }
+}
+
+#[test]
+fn an_integer_that_a_float_would_round_is_refused() {
+    for number in ["9007199254740993.0", "-9223372036854775809", "1e17"] {
+        let refusal = to_wire(&all(), &format!(r#"{{"big_number": {number}}}"#)).unwrap_err();
+        assert!(refusal.message().contains("too large to be exact"), "{refusal}");
+    }
+    assert!(to_wire(&all(), r#"{"big_number": 9007199254740993, "ratio": 1e17}"#).is_ok());
+}
+
+#[test]
+fn a_partial_batch_keeps_the_results_that_were_written_in_time() {
+    let message = all().parent_pool().get_message_by_name("Results").unwrap();
+    let failed = |first| json!({"first": first, "count": 1, "reason": "BAD_INPUT"});
+    let whole = json!({
+        "results": [{"words": "a"}, {}, {"words": "b"}, {}, {"words": "c"}],
+        "failures": [failed(1), failed(3)],
+        "queueMicros": "7",
+    });
+    let pieces = [to_wire(&message, &whole.to_string()).unwrap().into()];
+    let written = |late| {
+        let looks = Cell::new(0);
+        let is_late = || looks.replace(looks.get() + 1) >= late;
+        let text = write_partial(&message, &pieces, buffer(1 << 20), &|| Ok(()), is_late);
+        serde_json::from_slice::<Value>(&text.unwrap()).unwrap()
+    };
+    assert_eq!(written(3), whole);
+
+    let cut = written(1);
+    assert_eq!(cut["results"], json!([{"words": "a"}, {}, {}, {}, {}]));
+    let [kept, late] = &cut["failures"].as_array().unwrap()[..] else { panic!("{cut}") };
+    assert_eq!(kept, &failed(1));
+    assert_eq!(
+        json!([late["first"], late["count"], late["reason"]]),
+        json!([2, 3, "DEADLINE_PASSED"])
+    );
 }

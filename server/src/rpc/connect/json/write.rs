@@ -33,15 +33,15 @@ pub(in crate::rpc::connect) fn write(
 }
 
 /// One occurrence of a field on the wire.
-struct Record<'a> {
-    whole: &'a [u8],
+pub(super) struct Record<'a> {
+    pub whole: &'a [u8],
     /// What follows its length, if it has one.
-    content: Option<&'a [u8]>,
+    pub content: Option<&'a [u8]>,
 }
 
 /// Every value is written with a comma after it, and a closing bracket replaces the last.
 impl Output<'_> {
-    fn message(
+    pub(super) fn message(
         &mut self,
         message: &MessageDescriptor,
         pieces: &[&[u8]],
@@ -61,7 +61,7 @@ impl Output<'_> {
         self.close(b"}")
     }
 
-    fn field(
+    pub(super) fn field(
         &mut self,
         field: &FieldDescriptor,
         pieces: &[&[u8]],
@@ -157,14 +157,14 @@ impl Output<'_> {
             .map_err(|error| io::Error::from(error).downcast().unwrap_or_else(unwritable))
     }
 
-    fn close(&mut self, bracket: &[u8]) -> Result<(), Failure> {
+    pub(super) fn close(&mut self, bracket: &[u8]) -> Result<(), Failure> {
         let len = self.buffer.strip_suffix(b",").unwrap_or(&self.buffer).len();
         self.buffer.truncate(len);
         self.put(bracket)
     }
 }
 
-fn records(wire: &[u8]) -> impl Iterator<Item = Result<(u32, Record<'_>), Failure>> {
+pub(super) fn records(wire: &[u8]) -> impl Iterator<Item = Result<(u32, Record<'_>), Failure>> {
     let mut fields = Fields::new(wire, 0..wire.len());
     std::iter::from_fn(move || {
         let start = fields.position();
@@ -179,6 +179,6 @@ fn is_number(kind: &Kind) -> bool {
     !matches!(kind, Kind::String | Kind::Bytes | Kind::Message(_))
 }
 
-fn unwritable(cause: impl Display) -> Failure {
+pub(super) fn unwritable(cause: impl Display) -> Failure {
     Failure::worker_failed(format_args!("cannot write the reply as JSON: {cause}"))
 }

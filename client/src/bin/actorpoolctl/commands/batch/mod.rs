@@ -62,22 +62,11 @@ impl Batch {
     ) -> Result<(), Failure> {
         let wanted = round.iter().take_while(|item| self.keep_going || item.is_ok());
         let payloads: Vec<_> = wanted.flatten().map(|item| item.payload.clone()).collect();
-        let outcomes = match target.worker.fork_join_partial(&payloads, self.deadline).await {
-            Ok(outcomes) => outcomes,
-            Err(error) => vec![Err(error); payloads.len()],
-        };
-
-        let (mut outcomes, mut follows_a_failure) = (outcomes.into_iter(), false);
+        let mut outcomes = self.outcomes(target, &payloads).await.into_iter();
         for item in round {
             let line = match item {
                 Ok(item) => {
-                    let mut outcome = outcomes.next().expect("each item that was sent has one");
-                    let doubt = |error| payloads.len() > 1 && in_doubt(error, follows_a_failure);
-                    let alone = outcome.as_ref().is_err_and(doubt);
-                    follows_a_failure |= outcome.is_err();
-                    if alone {
-                        outcome = target.worker.dispatch(&item.payload, self.deadline).await;
-                    }
+                    let outcome = outcomes.next().expect("each item that was sent has one");
                     result_line(target, outcome)
                         .map_err(|failure| failure.at(self.target.input.place(item.start)))
                 }
@@ -94,10 +83,39 @@ impl Batch {
         }
         Ok(())
     }
+
+    /// Items share their call's deadline and memory, so those that these fail go again in halves.
+    /// Those after a failure that ends the batch stay in doubt.
+    async fn outcomes(&self, target: &Target, payloads: &[Encoded]) -> Vec<Result<Encoded, Error>> {
+        let mut outcomes = match target.worker.fork_join_partial(payloads, self.deadline).await {
+            Ok(outcomes) => outcomes,
+            Err(error) => vec![Err(error); payloads.len()],
+        };
+        let (mut doubtful, mut follows_a_failure) = (Vec::new(), false);
+        for (index, outcome) in outcomes.iter().enumerate() {
+            let Err(error) = outcome else { continue };
+            if payloads.len() > 1 && in_doubt(error, follows_a_failure) {
+                doubtful.push(index);
+            } else if !self.keep_going {
+                break;
+            }
+            follows_a_failure = true;
+        }
+        for half in doubtful.chunks(doubtful.len().div_ceil(2).max(1)) {
+            let again: Vec<_> = half.iter().map(|&index| payloads[index].clone()).collect();
+            let again = Box::pin(self.outcomes(target, &again)).await;
+            let ends_the_batch = !self.keep_going && again.iter().any(Result::is_err);
+            half.iter().zip(again).for_each(|(&index, outcome)| outcomes[index] = outcome);
+            if ends_the_batch {
+                break;
+            }
+        }
+        outcomes
+    }
 }
 
-/// Whether an item must run alone for its own outcome to be known. A round shares its deadline and
-/// its memory, and only its first failure is sure to have a message of its own.
+/// Whether an item's own outcome is still unknown. Only a call's first failure is sure to have a
+/// message of its own.
 fn in_doubt(error: &Error, follows_a_failure: bool) -> bool {
     match error.code() {
         Code::DeadlineExceeded | Code::ResourceExhausted => true,

@@ -121,7 +121,7 @@ fn buckets(latencies: &Histogram<u64>) -> Vec<Bucket> {
 
 impl Report {
     pub(super) fn is_all_ok(&self) -> bool {
-        self.failures.is_empty()
+        self.jobs > 0 && self.failures.is_empty()
     }
 
     fn outcome_row(&self, name: &str, count: u64, message: &str) -> [String; 5] {
