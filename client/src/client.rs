@@ -13,6 +13,7 @@ use http::HeaderValue;
 
 use crate::{
     ActorKind, Code, Connection, Deadline, Error, Payload, Result, Worker,
+    access::AccessOptions,
     fleet::{Dialer, Fleet, Link, Needs, Target},
 };
 
@@ -32,6 +33,7 @@ pub struct Builder {
     targets: String,
     caller: Option<String>,
     retries: bool,
+    pub(crate) access: AccessOptions,
 }
 
 impl Builder {
@@ -52,8 +54,10 @@ impl Builder {
         let caller = self.caller.map(HeaderValue::try_from).transpose();
         let caller =
             caller.map_err(|_| Error::bad_input("the caller's name must be printable ASCII"))?;
-        let targets = self.targets.split(',').map(Target::parse).collect::<Result<_>>()?;
-        let client = Client { fleet: Fleet::start(targets, Dialer { caller }, self.retries) };
+        let targets: Vec<_> = self.targets.split(',').map(Target::parse).collect::<Result<_>>()?;
+        let authorization = self.access.authorization()?.map(Arc::new);
+        let dialer = Dialer { caller, authorization, tls: self.access.tls(&targets)? };
+        let client = Client { fleet: Fleet::start(targets, dialer, self.retries) };
         client.connection(SETUP_TIME).await?;
         Ok(client)
     }
@@ -68,7 +72,12 @@ impl Client {
     /// `targets` is one or more `host:port`, with commas between. Every address of every host is a
     /// replica, and names are resolved again every few seconds.
     pub fn builder(targets: impl Into<String>) -> Builder {
-        Builder { targets: targets.into(), caller: None, retries: true }
+        Builder {
+            targets: targets.into(),
+            caller: None,
+            retries: true,
+            access: AccessOptions::default(),
+        }
     }
 
     /// A handle of the worker `name`. It fails unless that takes `I` and returns `O`.

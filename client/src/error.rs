@@ -34,6 +34,7 @@ impl Error {
     ///
     /// - `UNREACHABLE`: no replica was sent the call.
     /// - `CONNECTION_LOST`: one was, and may have run it.
+    /// - `UNAUTHENTICATED`: as from a server, and also when either side refuses the other's TLS.
     /// - `NOT_READY`: every replica that could take a Spawn is starting or shutting down.
     /// - `WRONG_TYPE`: the server's messages are not those of the handle.
     /// - `UNKNOWN`: something other than actorpool answered, such as a proxy.
@@ -80,6 +81,10 @@ impl Error {
         Self::new(Code::Unavailable, "UNREACHABLE", why)
     }
 
+    pub(crate) fn unauthenticated(why: impl fmt::Display) -> Self {
+        Self::new(Code::Unauthenticated, "UNAUTHENTICATED", why)
+    }
+
     pub(crate) fn lost(why: impl fmt::Display) -> Self {
         Self::new(
             Code::Unavailable,
@@ -98,6 +103,11 @@ impl Error {
 
     pub(crate) fn at(self, item: Option<usize>) -> Self {
         Self { item, ..self }
+    }
+
+    /// Of two failures to connect, the one that says more. Often only one address of a name listens.
+    pub(crate) fn or_weightier(self, earlier: Option<Self>) -> Self {
+        earlier.filter(|earlier| earlier.code() == Code::Unauthenticated).unwrap_or(self)
     }
 
     pub(crate) fn is(&self, reason: &str) -> bool {

@@ -15,6 +15,7 @@
 //! A call's future owns what it needs, and dropping it cancels the job. A game loop without
 //! `async` hands such futures to a [`Background`].
 
+mod access;
 mod actors;
 mod background;
 mod client;

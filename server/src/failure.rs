@@ -52,8 +52,22 @@ pub(crate) enum Failure {
     Cancelled,
     #[error("the server is shutting down; call another replica")]
     ShuttingDown,
+    #[error("{0}")]
+    Unauthenticated(Denial),
     #[error("item {index}: {cause}")]
     Item { index: u32, cause: Box<Failure> },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum Denial {
+    #[error("this server needs a token; send the header `authorization: Bearer TOKEN`")]
+    NoToken,
+    #[error("the token is not one of this server's")]
+    WrongToken,
+    #[error("this server needs a client certificate")]
+    NoCertificate,
+    #[error("this server needs TLS, but was called in plain text")]
+    PlainText,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -198,6 +212,7 @@ impl Failure {
             Self::Superseded => ("SUPERSEDED", Code::Aborted),
             Self::Cancelled => ("CANCELLED", Code::Cancelled),
             Self::ShuttingDown => ("SHUTTING_DOWN", Code::Unavailable),
+            Self::Unauthenticated(_) => ("UNAUTHENTICATED", Code::Unauthenticated),
             Self::Item { cause, .. } => return cause.reason(),
         };
         Reason { code, name }

@@ -17,6 +17,7 @@
 #[cfg(panic = "abort")]
 compile_error!("actorpool contains a worker's panic by unwinding, so it needs panic = \"unwind\"");
 
+mod access;
 mod actors;
 mod clock;
 mod contexts;
@@ -35,6 +36,7 @@ mod throttle;
 mod wire;
 mod workers;
 
+pub use actorpool_credentials::Token;
 #[cfg(feature = "game")]
 pub use actorpool_game as game;
 pub use actorpool_worker::{
@@ -45,7 +47,7 @@ pub use actorpool_worker::{
 pub use self::{
     program::run,
     server::{Server, StartError},
-    settings::{Parallelism, Settings, WorkerSettings},
+    settings::{AccessSettings, Parallelism, Settings, WorkerSettings},
 };
 
 #[cfg(feature = "mimalloc")]

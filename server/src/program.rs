@@ -49,6 +49,7 @@ async fn serve(registry: Registry, arguments: Arguments) -> Result<ExitCode, Sta
         .map(|(key, value)| (key.to_string_lossy().into(), value.to_string_lossy().into()));
     let settings = Settings::load(arguments.config.as_deref(), variables)?;
     let parallelism = settings.parallelism.clone();
+    let access = settings.access.clone();
     let counts_primes = registry.names().any(|name| name == "CountPrimes");
 
     let server = Server::start(registry, settings)?;
@@ -59,9 +60,9 @@ async fn serve(registry: Registry, arguments: Arguments) -> Result<ExitCode, Sta
         true => (r#"{"input": {"up_to": 1000000}}"#, "workers.CountPrimes/Dispatch"),
         false => ("{}", "v1.Pool/ListWorkers"),
     };
+    let target = access.curl_target(address);
     tracing::info!(
-        "try: curl -H 'content-type: application/json' -d '{request}' \
-         http://{address}/actorpool.{method}"
+        "try: curl -H 'content-type: application/json' -d '{request}' {target}/actorpool.{method}"
     );
 
     next_signal().await;

@@ -14,6 +14,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
     Settings, StartError,
+    access::Access,
     actors::Actors,
     clock::{Nanos, nanos},
     contexts::{Preload, Store},
@@ -31,6 +32,7 @@ pub(crate) struct Replica {
     /// Tells this server from every other, earlier or elsewhere.
     pub instance: u64,
     pub settings: Settings,
+    pub access: Access,
     pub catalog: Catalog,
     pub pool: Arc<Pool>,
     pub actors: Arc<Actors>,
@@ -51,6 +53,8 @@ impl Replica {
         settings: Settings,
         meter: &Meter,
     ) -> Result<(Arc<Self>, Vec<StartHook>), StartError> {
+        let life = Life::default();
+        let access = Access::new(&settings.access, &life.draining)?;
         let (catalog, hooks) = Catalog::new(registry, &settings, meter)?;
         let preloads = Preload::read_all(&settings, &catalog)?;
         let cores = settings.parallelism.cores();
@@ -88,7 +92,8 @@ impl Replica {
             call_memory: Budget::for_calls(settings.call_memory),
             discovery_memory: Budget::for_calls(DISCOVERY_MEMORY_BYTES),
             unrouted: Figures::default(),
-            life: Life::default(),
+            access,
+            life,
             stuck_liveness: nanos(crate::net::jittered(settings.stuck_liveness)),
             settings,
         };

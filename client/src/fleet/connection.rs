@@ -5,21 +5,27 @@ use std::{
     error::Error as _,
     fmt,
     net::SocketAddr,
+    sync::{Arc, OnceLock},
     task::{Context, Poll},
     time::Duration,
 };
 
+use actorpool_credentials::Live;
 use futures_util::future::BoxFuture;
-use http::{HeaderValue, Request, Response, Uri, uri::Scheme};
+use http::{HeaderValue, Request, Response, Uri, header::AUTHORIZATION, uri::Scheme};
 use hyper::{body::Incoming, client::conn::http2};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
-use tokio::net::TcpStream;
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::TcpStream,
+};
 use tonic::{
     body::Body,
     codegen::{Service, StdError},
 };
 
 use super::Target;
+use crate::access::Tls;
 
 const WINDOW_BYTES: u32 = 16 << 20;
 
@@ -30,14 +36,19 @@ const PING_TIMEOUT: Duration = Duration::from_secs(3);
 /// How connections are made.
 pub(crate) struct Dialer {
     pub caller: Option<HeaderValue>,
+    pub authorization: Option<Arc<Live<HeaderValue>>>,
+    pub tls: Option<Tls>,
 }
 
 /// An HTTP/2 connection to one replica, as a service for tonic's stubs.
 #[derive(Clone)]
 pub struct Connection {
     sender: http2::SendRequest<Body>,
+    scheme: Scheme,
     target: Target,
     caller: Option<HeaderValue>,
+    authorization: Option<Arc<Live<HeaderValue>>>,
+    failure: Arc<OnceLock<String>>,
 }
 
 /// The replica has not seen the call, and never will.
@@ -52,7 +63,21 @@ impl Dialer {
     ) -> Result<Connection, StdError> {
         let socket = TcpStream::connect(address).await?;
         socket.set_nodelay(true)?;
-        let (sender, connection) = http2::Builder::new(TokioExecutor::new())
+        match &self.tls {
+            None => self.speak(Scheme::HTTP, target, socket).await,
+            Some(tls) => {
+                self.speak(Scheme::HTTPS, target, tls.connect(target, socket).await?).await
+            }
+        }
+    }
+
+    async fn speak(
+        &self,
+        scheme: Scheme,
+        target: &Target,
+        socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    ) -> Result<Connection, StdError> {
+        let (sender, mut connection) = http2::Builder::new(TokioExecutor::new())
             .timer(TokioTimer::new())
             .initial_stream_window_size(WINDOW_BYTES)
             .initial_connection_window_size(WINDOW_BYTES)
@@ -61,9 +86,23 @@ impl Dialer {
             .keep_alive_while_idle(true)
             .handshake(TokioIo::new(socket))
             .await?;
-        // It ends with the last sender and call.
-        tokio::spawn(connection);
-        Ok(Connection { sender, target: target.clone(), caller: self.caller.clone() })
+        let failure = Arc::new(OnceLock::new());
+        let noted = failure.clone();
+        // It ends with the last sender and call. Unsent calls fail only once it has been dropped.
+        tokio::spawn(async move {
+            if let Err(error) = (&mut connection).await {
+                noted.get_or_init(|| error.source().unwrap_or(&error).to_string());
+            }
+        });
+        let (caller, authorization) = (self.caller.clone(), self.authorization.clone());
+        Ok(Connection { sender, scheme, target: target.clone(), caller, authorization, failure })
+    }
+}
+
+impl Connection {
+    /// Why it has closed. A server refuses a certificate only after our side of the handshake.
+    pub(super) fn failure(&self) -> Option<&str> {
+        self.failure.get().map(String::as_str)
     }
 }
 
@@ -78,10 +117,14 @@ impl Service<Request<Body>> for Connection {
 
     fn call(&mut self, mut request: Request<Body>) -> Self::Future {
         let mut uri = std::mem::take(request.uri_mut()).into_parts();
-        (uri.scheme, uri.authority) = (Some(Scheme::HTTP), Some(self.target.authority().clone()));
+        (uri.scheme, uri.authority) =
+            (Some(self.scheme.clone()), Some(self.target.authority().clone()));
         *request.uri_mut() = Uri::from_parts(uri).expect("a gRPC call has a path");
         if let Some(caller) = &self.caller {
             request.headers_mut().insert("actorpool-caller", caller.clone());
+        }
+        if let Some(authorization) = &self.authorization {
+            request.headers_mut().insert(AUTHORIZATION, authorization.with(HeaderValue::clone));
         }
         let response = self.sender.try_send_request(request);
         Box::pin(async {

@@ -40,6 +40,10 @@ impl Target {
         &self.0
     }
 
+    pub(crate) fn host(&self) -> &str {
+        self.0.host()
+    }
+
     pub(crate) async fn resolve(&self) -> Result<Vec<SocketAddr>> {
         // Time for the resolver to try a second server, but not to hold up other names for long.
         let addresses = timeout(RESOLVE_TIMEOUT, tokio::net::lookup_host(self.0.as_str())).await;

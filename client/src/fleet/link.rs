@@ -17,7 +17,7 @@ use tokio::{
 };
 
 use super::{Connection, Dialer, Target, stream::JobStream};
-use crate::{Error, Result};
+use crate::{Error, Result, access::tls_refusal};
 
 /// How often a replica that is not ready is asked again.
 const READY_POLL: Duration = Duration::from_millis(200);
@@ -62,10 +62,14 @@ impl Link {
         target: &Target,
         address: SocketAddr,
     ) -> Result<Arc<Self>> {
-        let unreachable = |why: &dyn std::fmt::Display| {
-            Error::unreachable(format_args!("cannot connect to {address}: {why}"))
+        let failed = |why: &str| match tls_refusal(why) {
+            Some(meaning) => Error::unauthenticated(format_args!(
+                "cannot connect to {address}: {meaning} ({why})"
+            )),
+            None => Error::unreachable(format_args!("cannot connect to {address}: {why}")),
         };
-        let connection = dialer.dial(target, address).await.map_err(|error| unreachable(&error))?;
+        let connection =
+            dialer.dial(target, address).await.map_err(|it| failed(&it.to_string()))?;
         let opened = async {
             let mut pool =
                 PoolClient::new(connection.clone()).max_decoding_message_size(usize::MAX);
@@ -74,7 +78,9 @@ impl Link {
             Ok((status, stream))
         };
         let (status, stream) = opened.await.map_err(|error: Error| match error.reason() {
-            "CONNECTION_LOST" | "UNREACHABLE" | "UNKNOWN" => unreachable(&error.message()),
+            "CONNECTION_LOST" | "UNREACHABLE" | "UNKNOWN" => {
+                failed(connection.failure().unwrap_or(error.message()))
+            }
             _ => error,
         })?;
         Ok(Arc::new(Self {

@@ -15,6 +15,9 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 const SHORTEST_BACKOFF: Duration = Duration::from_millis(20);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(1);
 
+/// Credentials do not mend by trying again. For this long, calls get the same refusal unsent.
+const REFUSAL_LIFE: Duration = Duration::from_secs(1);
+
 pub(crate) struct Replica {
     pub address: SocketAddr,
     state: watch::Receiver<State>,
@@ -25,7 +28,11 @@ pub(crate) struct Replica {
 enum State {
     Connecting,
     Up(Arc<Link>),
-    Down { error: Error, since: Instant },
+    /// `error` answers those who ask no later than `as_of`.
+    Down {
+        error: Error,
+        as_of: Instant,
+    },
 }
 
 impl Replica {
@@ -46,7 +53,7 @@ impl Replica {
     /// Why it is down, if an attempt to connect has failed after `time`. Otherwise it makes one soon.
     pub(super) fn failure_after(&self, time: Instant) -> Option<Error> {
         match &*self.state.borrow() {
-            State::Down { error, since } if *since >= time => return Some(error.clone()),
+            State::Down { error, as_of } if *as_of >= time => return Some(error.clone()),
             State::Down { .. } => self.hurry.notify_one(),
             State::Connecting | State::Up(_) => {}
         }
@@ -95,7 +102,7 @@ impl Fleet {
             };
             match replica.link().await {
                 Ok(_) => return Ok(replica),
-                Err(error) => failure = error,
+                Err(error) => failure = error.or_weightier(Some(failure)),
             }
         }
         Err(failure)
@@ -126,8 +133,12 @@ async fn keep(
                 enter(State::Connecting);
                 backoff = SHORTEST_BACKOFF;
             }
+            Err(error) if error.is("UNAUTHENTICATED") => {
+                enter(State::Down { error, as_of: Instant::now() + REFUSAL_LIFE });
+                sleep(REFUSAL_LIFE).await;
+            }
             Err(error) => {
-                enter(State::Down { error, since: Instant::now() });
+                enter(State::Down { error, as_of: Instant::now() });
                 if backoff < LONGEST_BACKOFF {
                     common.resolve.notify_one();
                 }

@@ -93,7 +93,7 @@ impl Fleet {
                 context.missed(link.instance);
                 return false_start();
             }
-            ("UNREACHABLE" | "SHUTTING_DOWN", _) => {
+            ("UNREACHABLE" | "SHUTTING_DOWN" | "UNAUTHENTICATED", _) => {
                 link.stream.close();
                 return false_start();
             }
@@ -190,7 +190,7 @@ impl Fleet {
                 None => match replica.failure_after(asked) {
                     // A job that was refused waits only for a replica that is up.
                     None => passing |= setbacks.failed.is_empty(),
-                    failure => down = failure,
+                    Some(failure) => down = Some(failure.or_weightier(down)),
                 },
             }
         }

@@ -1,5 +1,6 @@
 //! Runs the `actorpoolctl` binary against real servers.
 
+mod access;
 mod batch;
 mod call;
 mod files;

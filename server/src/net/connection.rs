@@ -15,11 +15,17 @@ use hyper_util::{
     rt::{TokioExecutor, TokioIo, TokioTimer},
     server::conn::auto::Builder,
 };
-use tokio::{net::TcpStream, time::sleep};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::TcpStream,
+    time::{sleep, timeout},
+};
 use tokio_util::io::InspectReader;
+use tower::BoxError;
 
 use super::jittered;
 use crate::{
+    access::Tls,
     clock::Moment,
     rpc::{Front, Link},
 };
@@ -64,9 +70,40 @@ fn builder() -> Builder<TokioExecutor> {
     builder
 }
 
+pub(super) async fn serve(socket: TcpStream, front: Arc<Front>, link: Link, max_age: Duration) {
+    let ended = match &front.access().tls {
+        None => serve_http(socket, &front, link, max_age).await,
+        Some(tls) => Box::pin(serve_tls(tls, socket, &front, link, max_age)).await,
+    };
+    if let Err(error) = ended {
+        tracing::debug!(%error, "a connection failed");
+    }
+}
+
+async fn serve_tls(
+    tls: &Tls,
+    socket: TcpStream,
+    front: &Arc<Front>,
+    mut link: Link,
+    max_age: Duration,
+) -> Result<(), BoxError> {
+    if !timeout(HANDSHAKE_TIMEOUT, Tls::is_spoken_on(&socket)).await?? {
+        // The front answers health checks, and tells every other call to use TLS.
+        return serve_http(socket, front, link, max_age).await;
+    }
+    let stream;
+    (stream, link.transport) = timeout(HANDSHAKE_TIMEOUT, tls.accept(socket)).await??;
+    serve_http(stream, front, link, max_age).await
+}
+
 /// At about `max_age` the caller is asked to reconnect, which is what moves it to new replicas.
 /// Its open calls go on for as long as they need.
-pub(super) async fn serve(socket: TcpStream, front: Arc<Front>, link: Link, max_age: Duration) {
+async fn serve_http(
+    socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    front: &Arc<Front>,
+    link: Link,
+    max_age: Duration,
+) -> Result<(), BoxError> {
     let link = Arc::new(link);
     let service = service_fn(|request| {
         let (front, link, arrived) = (front.clone(), link.clone(), Moment::now());
@@ -85,17 +122,14 @@ pub(super) async fn serve(socket: TcpStream, front: Arc<Front>, link: Link, max_
             std::future::pending().await
         }
     };
-    let ended = tokio::select! {
+    tokio::select! {
         biased;
         ended = &mut connection => ended,
         () = silent => Err("no handshake".into()),
-        _ = tokio::time::timeout(jittered(max_age), link.retiring.cancelled()) => {
+        _ = timeout(jittered(max_age), link.retiring.cancelled()) => {
             link.retiring.cancel();
             connection.as_mut().graceful_shutdown();
             connection.await
         }
-    };
-    if let Err(error) = ended {
-        tracing::debug!(%error, "a connection failed");
     }
 }

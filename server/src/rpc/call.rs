@@ -5,6 +5,7 @@ use std::{net::SocketAddr, sync::Arc};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
+    access::Transport,
     clock::{Moment, Nanos},
     jobs::Courier,
     memory::{Account, Charge},
@@ -22,6 +23,7 @@ pub(crate) struct Link {
     pub(super) courier: Arc<Courier>,
     /// The address at which the caller reached us.
     pub(super) local: SocketAddr,
+    pub transport: Transport,
     /// Fires when the caller should move to a new connection.
     pub retiring: CancellationToken,
 }
@@ -39,7 +41,8 @@ impl Link {
             discovery: Account::new(&replica.discovery_memory),
             courier,
             local: SocketAddr::new(local.ip().to_canonical(), local.port()),
-            retiring: replica.life.draining.child_token(),
+            transport: Transport::Plain,
+            retiring: replica.access.retirement(),
         }
     }
 }

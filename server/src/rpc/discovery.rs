@@ -14,6 +14,10 @@ use crate::StartError;
 /// Their requests hold one name.
 pub(super) const MAX_MESSAGE_BYTES: usize = 16 << 10;
 
+/// The only ones that need no credentials.
+pub(super) const HEALTH_PATHS: [&str; 2] =
+    ["/grpc.health.v1.Health/Check", "/grpc.health.v1.Health/Watch"];
+
 const OWN_SERVICES: [&str; 3] = [
     "grpc.health.v1.Health",
     "grpc.reflection.v1.ServerReflection",

@@ -1,11 +1,16 @@
-//! The one way in. It routes a call, turns a typed one into a generic one, reads its deadline and
-//! caller, and counts its bytes in both directions. Whatever is not gRPC is taken for plain HTTP.
+//! The one way in. It checks a call's credentials, routes it, turns a typed one into a generic one,
+//! reads its deadline and caller, and counts its bytes in both directions. Whatever is not gRPC is
+//! taken for plain HTTP.
 
 use std::sync::Arc;
 
 use bytes::Bytes;
 use foldhash::HashMap;
-use http::{HeaderMap, Request, Response, Version, header::CONTENT_TYPE, request::Parts};
+use http::{
+    HeaderMap, Request, Response, Version,
+    header::{CONTENT_TYPE, ORIGIN},
+    request::Parts,
+};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use tokio_util::task::task_tracker::TaskTrackerToken;
@@ -27,8 +32,9 @@ use super::{
 };
 use crate::{
     StartError,
+    access::{Access, Transport},
     clock::{Moment, Nanos},
-    failure::{Failure, quotable},
+    failure::{Denial, Failure, quotable},
     memory::Charge,
     net::STREAM_WINDOW_BYTES,
     pool::Caller,
@@ -62,21 +68,29 @@ impl Front {
         Ok((Self { replica: replica.clone(), routes, pool, actors, discovery }, health))
     }
 
+    pub(crate) fn access(&self) -> &Access {
+        &self.replica.access
+    }
+
     pub(crate) async fn serve(
         &self,
         request: Request<Incoming>,
         link: Arc<Link>,
         arrived: Moment,
     ) -> Response<impl http_body::Body<Data = Bytes, Error = Status> + use<>> {
-        let route = self.routes.get(request.uri().path());
+        let is_grpc = is_grpc(&request, link.transport);
+        let denial = (self.access().check(link.transport, request.headers()).err())
+            .filter(|_| !(is_grpc && discovery::HEALTH_PATHS.contains(&request.uri().path())));
+        let route = self.routes.get(request.uri().path()).filter(|_| denial.is_none());
         let runs_jobs = route.is_some_and(|route| !route.reports);
         let account = if runs_jobs { &link.calls } else { &link.discovery }.clone();
         let open = route.map(|_| self.replica.life.calls.token());
         let charge = Arc::new(Charge::empty(&account));
 
         let response = match route {
+            _ if let Some(denial) = denial => Ok(self.deny(request, is_grpc, denial)),
             // Boxed, so that a gRPC call's future stays small.
-            _ if !is_grpc(&request) => {
+            _ if !is_grpc => {
                 Ok(Box::pin(self.serve_plain(request, route, charge, link, arrived)).await)
             }
             Some(route) => match self.admit_grpc(request, route, charge, link, arrived) {
@@ -104,6 +118,18 @@ impl Front {
             Bytes::from_owner(Unsent { data, _charge: charge, _open: open.clone() })
         };
         response.map(|body| body.map_frame(move |frame| frame.map_data(&hold)))
+    }
+
+    /// The answer is the same whatever the path and the body.
+    #[cold]
+    fn deny(&self, request: Request<Incoming>, is_grpc: bool, denial: Denial) -> Response<Body> {
+        let status = Status::from(self.replica.count_unrouted(Failure::Unauthenticated(denial)));
+        if is_grpc {
+            return status.into_http();
+        }
+        let (head, body) = request.into_parts();
+        connect::discard(&head, body, self.replica.settings.receive_timeout);
+        Refusal::from(status).into_response(&self.replica.catalog.descriptors)
     }
 
     /// Every call to a route passes here before its body is read, whatever its protocol.
@@ -227,12 +253,14 @@ impl Front {
     }
 }
 
-/// A browser speaks no HTTP/2 without TLS, so a web page never gets past this as gRPC.
-fn is_grpc(request: &Request<Incoming>) -> bool {
+/// A web page never gets past this as gRPC: a browser speaks HTTP/2 only over TLS, and names the
+/// page in `Origin`.
+fn is_grpc(request: &Request<Incoming>, transport: Transport) -> bool {
     let Some(content_type) = request.headers().get(CONTENT_TYPE) else { return false };
     let rest = content_type.as_bytes().strip_prefix(b"application/grpc");
     request.version() == Version::HTTP_2
         && matches!(rest, Some(b"" | [b';', ..] | [b'+', b'p', b'r', b'o', b't', b'o', ..]))
+        && (transport == Transport::Plain || !request.headers().contains_key(ORIGIN))
 }
 
 struct Unsent {

@@ -11,7 +11,7 @@ use bytesize::ByteSize;
 use config::{Config, Environment, File, FileFormat, Source, Value, ValueKind};
 
 use super::{Cpus, Settings};
-use crate::{StartError, failure::printable};
+use crate::{StartError, Token, failure::printable};
 
 /// In a cluster, calls keep arriving until every proxy has heard that the pod is going.
 const CLUSTER_DRAIN_DELAY: Duration = Duration::from_secs(5);
@@ -23,6 +23,8 @@ enum Problem {
     UnknownKey,
     /// What was expected instead.
     BadValue(&'static str),
+    /// What is wrong with a value that must not be shown.
+    BadSecret(String),
 }
 
 impl Settings {
@@ -42,7 +44,7 @@ impl Settings {
         if let Some(path) = file {
             let text = std::fs::read_to_string(path).map_err(|error| unreadable(path, error))?;
             let source = File::from_str(&text, FileFormat::Toml);
-            for (key, value) in entries(source).map_err(|error| unreadable(path, error))? {
+            for (key, value) in entries(source).map_err(|it| unreadable(path, unquoted(&it)))? {
                 let name = format!("`{}` in {}", printable(&key, 100), path.display());
                 if !settings.apply(&key, &value, &name)? {
                     return Err(StartError::Setting(format!("{name} is not a setting")));
@@ -70,6 +72,7 @@ impl Settings {
         match self.set(key, text.trim(), name) {
             Ok(()) => Ok(true),
             Err(Problem::UnknownKey) => Ok(false),
+            Err(Problem::BadSecret(why)) => Err(StartError::Setting(format!("{name}: {why}"))),
             Err(Problem::BadValue(expected)) => {
                 Err(StartError::Setting(format!("{name} is {text:?}, but must be {expected}")))
             }
@@ -81,6 +84,11 @@ impl Settings {
             ["listen"] => self.listen = address(text)?,
             ["admin_listen"] => self.admin_listen = address(text)?,
             ["allow_anonymous"] => self.allow_anonymous = flag(text)?,
+            ["tokens"] => self.access.tokens = tokens(text)?,
+            ["tokens_file"] => self.access.tokens_file = Some(text.into()),
+            ["tls_cert"] => self.access.tls_cert = Some(text.into()),
+            ["tls_key"] => self.access.tls_key = Some(text.into()),
+            ["tls_client_ca"] => self.access.tls_client_ca = Some(text.into()),
             ["parallelism"] => match Cpus::detect().requested_parallelism(name, text) {
                 Some(parallelism) => self.parallelism = parallelism,
                 None => tracing::warn!("{name} is {text:?}, not an integer, and is ignored"),
@@ -131,6 +139,13 @@ fn unreadable(path: &Path, error: impl std::fmt::Display) -> StartError {
     StartError::Setting(format!("cannot read the settings in {}: {error}", path.display()))
 }
 
+/// A syntax error without its excerpt of the file, which may hold tokens.
+fn unquoted(error: &config::ConfigError) -> String {
+    let error = error.to_string();
+    let lines = error.lines().filter(|line| !line.is_empty() && !line.contains(" |"));
+    lines.collect::<Vec<_>>().join(": ")
+}
+
 /// A source's values as text, by their dotted keys.
 fn entries(
     source: impl Source + Send + Sync + 'static,
@@ -163,6 +178,12 @@ fn host_and_port(text: &str) -> Result<String, Problem> {
     let authority = text.parse::<http::uri::Authority>().ok();
     (authority.filter(|it| it.port_u16().is_some() && !it.host().is_empty()).map(|_| text.into()))
         .ok_or(Problem::BadValue("a host and a port, such as actors-0.actors:50051"))
+}
+
+fn tokens(text: &str) -> Result<Vec<Token>, Problem> {
+    Token::list(text).map_err(|why| {
+        Problem::BadSecret(format!("{why}; give one text with commas between tokens"))
+    })
 }
 
 fn flag(text: &str) -> Result<bool, Problem> {
@@ -243,6 +264,18 @@ mod tests {
     }
 
     #[test]
+    fn tokens_open_the_network_and_are_never_shown() {
+        let variables = [("ACTORPOOL_LISTEN", "0.0.0.0:1"), ("ACTORPOOL_TOKENS", "hush1, hush2")];
+        let settings = load("", &variables).unwrap();
+        assert_eq!(settings.access.tokens, ["hush1", "hush2"].map(|it| Token::new(it).unwrap()));
+        assert!(!format!("{settings:?}").contains("hush"));
+        for file in ["tokens = hush", "tokens = 'hush hush'", "tokens = ['hush']", "tokens = ','"] {
+            let error = load(file, &[]).unwrap_err();
+            assert!(!error.contains("hush"), "{error}");
+        }
+    }
+
+    #[test]
     fn mistakes_are_named() {
         for (file, variable, expected) in [
             ("max_queud = 7", ("", ""), "`max_queud` in "),
@@ -255,6 +288,9 @@ mod tests {
                 "ACTORPOOL_LISTEN is \"50051\", but must be an addr",
             ),
             ("", ("ACTORPOOL_LISTEN", "0.0.0.0:50051"), "ACTORPOOL_ALLOW_ANONYMOUS=true"),
+            ("tls_cert = 'a'\ntls_key = 'b'", ("ACTORPOOL_LISTEN", "0.0.0.0:1"), "not a loopback"),
+            ("", ("ACTORPOOL_TLS_CLIENT_CA", "ca.pem"), "needs ACTORPOOL_TLS_CERT and"),
+            ("", ("ACTORPOOL_TLS_CERT", "cert.pem"), "needs ACTORPOOL_TLS_KEY"),
             ("", ("ACTORPOOL_STACK_SIZE", "1KiB"), "(ACTORPOOL_STACK_SIZE) is 1024, but must"),
             ("", ("ACTORPOOL_DIAGNOSTICS", "maybe"), "must be true or false"),
         ] {

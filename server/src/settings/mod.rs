@@ -1,5 +1,6 @@
 //! The settings: defaults, then a TOML file, then `ACTORPOOL_*` variables.
 
+mod access;
 mod cgroup;
 mod load;
 mod parallelism;
@@ -8,7 +9,7 @@ use std::{collections::BTreeMap, net::SocketAddr, time::Duration};
 
 pub(crate) use self::cgroup::Cgroup;
 use self::parallelism::Cpus;
-pub use self::parallelism::Parallelism;
+pub use self::{access::AccessSettings, parallelism::Parallelism};
 use crate::StartError;
 
 /// Everything that an operator can set. `name` is the key in the file, and `ACTORPOOL_NAME` the
@@ -20,8 +21,10 @@ pub struct Settings {
     pub listen: SocketAddr,
     /// Where `/metrics`, `/livez` and `/readyz` are served.
     pub admin_listen: SocketAddr,
-    /// Lets `listen` be other than loopback, for anyone who can reach it.
+    /// Lets `listen` be other than loopback without tokens or client certificates.
     pub allow_anonymous: bool,
+    /// Tokens and TLS. Their keys have no prefix.
+    pub access: AccessSettings,
     /// The cores that jobs may use.
     pub parallelism: Parallelism,
     /// The threads that serve connections. `None` means one for every eight cores.
@@ -106,6 +109,7 @@ impl Default for Settings {
             listen: ([127, 0, 0, 1], 50051).into(),
             admin_listen: ([127, 0, 0, 1], 9464).into(),
             allow_anonymous: false,
+            access: AccessSettings::default(),
             parallelism: Cpus::detect().default_parallelism(),
             io_threads: None,
             diagnostics: false,
@@ -148,10 +152,13 @@ impl Settings {
     }
 
     pub(crate) fn check(&self) -> Result<(), StartError> {
-        if !self.listen.ip().to_canonical().is_loopback() && !self.allow_anonymous {
+        self.access.check()?;
+        let is_exposed = !self.listen.ip().to_canonical().is_loopback();
+        if is_exposed && !self.access.authenticates() && !self.allow_anonymous {
             return Err(StartError::Setting(format!(
                 "ACTORPOOL_LISTEN is {}, which is not a loopback address: anyone who can reach it \
-                 could run jobs. Set ACTORPOOL_ALLOW_ANONYMOUS=true if that is what you want",
+                 could run jobs. Set ACTORPOOL_TOKENS, ACTORPOOL_TOKENS_FILE or \
+                 ACTORPOOL_TLS_CLIENT_CA, or ACTORPOOL_ALLOW_ANONYMOUS=true if that is what you want",
                 self.listen
             )));
         }

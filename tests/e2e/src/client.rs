@@ -68,6 +68,11 @@ impl Client {
         self.with_header("actorpool-caller", caller)
     }
 
+    /// The same connection, with a token.
+    pub fn bearing(&self, token: &str) -> Self {
+        self.with_header("authorization", &format!("Bearer {token}"))
+    }
+
     fn with_header(&self, name: &'static str, value: &str) -> Self {
         let mut client = self.clone();
         client.headers.insert(name, value.parse().unwrap());

@@ -7,6 +7,7 @@
 
 mod client;
 mod gate;
+mod guarded;
 mod letters;
 mod outcome;
 mod process;
@@ -30,9 +31,10 @@ pub use prost::Message;
 pub use self::{
     client::{Call, Client},
     gate::Gate,
+    guarded::{Authority, Guarded, Identity, TOKEN, swap},
     letters::Letters,
     outcome::{Fails, code_of, decode, failure_of},
-    process::{Process, Program},
+    process::{Process, Program, Running},
     protos::{DESCRIPTORS, e2e::v1::*},
     puppet::{Heard, Puppet, Reader},
     raw::{Answer, Raw, RawCall, framed, prefix},

@@ -19,6 +19,7 @@ pub fn code_of(reason: &str) -> Code {
         "OVERLOADED" => Code::ResourceExhausted,
         "SUPERSEDED" => Code::Aborted,
         "CANCELLED" => Code::Cancelled,
+        "UNAUTHENTICATED" => Code::Unauthenticated,
         _ => panic!("{reason:?} is not in the failure table"),
     }
 }

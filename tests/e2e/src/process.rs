@@ -22,7 +22,8 @@ pub struct Process {
     running: Running,
 }
 
-struct Running {
+/// A running server binary. Dropping it kills it.
+pub struct Running {
     child: Child,
     log: Arc<Mutex<String>>,
     reader: JoinHandle<()>,
@@ -78,7 +79,8 @@ impl Program {
         log
     }
 
-    fn spawn(mut self) -> Running {
+    /// Starts it, and neither waits nor connects.
+    pub fn spawn(mut self) -> Running {
         let mut child = self.0.spawn().unwrap();
         let (lines, log) = (BufReader::new(child.stderr.take().unwrap()).lines(), Arc::default());
         let written: Arc<Mutex<String>> = Arc::clone(&log);
@@ -97,7 +99,7 @@ impl Process {
 
     /// The log so far.
     pub fn log(&self) -> String {
-        self.running.log.lock().clone()
+        self.running.log()
     }
 
     /// Where it serves metrics and probes.
@@ -156,7 +158,13 @@ impl Deref for Process {
 }
 
 impl Running {
-    async fn logged(&self, words: &str) -> String {
+    /// The log so far.
+    pub fn log(&self) -> String {
+        self.log.lock().clone()
+    }
+
+    /// Waits for a line of the log that contains `words`, and gives what follows them.
+    pub async fn logged(&self, words: &str) -> String {
         until(async || self.reader.is_finished() || self.log.lock().contains(words)).await;
         let log = self.log.lock();
         let (_, rest) = log.split_once(words).unwrap_or_else(|| panic!("{words:?} was not logged"));

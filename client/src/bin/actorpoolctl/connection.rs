@@ -1,6 +1,6 @@
 //! How to reach the servers.
 
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
 use actorpool_client::{Builder, Client};
 
@@ -21,6 +21,29 @@ pub(crate) struct ConnectionOptions {
     #[arg(long, global = true, env = "ACTORPOOLCTL_CALLER")]
     #[arg(value_name = "NAME", default_value = "actorpoolctl")]
     caller: String,
+    /// A bearer token. Other users can see a command's options, so prefer the variable or a file
+    #[arg(long, global = true, env = "ACTORPOOLCTL_TOKEN", hide_env_values = true)]
+    #[arg(allow_hyphen_values = true)]
+    token: Option<String>,
+    /// A file whose first token is sent
+    #[arg(long, global = true, env = "ACTORPOOLCTL_TOKEN_FILE", value_name = "FILE")]
+    token_file: Option<PathBuf>,
+    /// Speak TLS, and trust the system's authorities. Each --tls-* option implies it
+    #[arg(long, global = true, env = "ACTORPOOLCTL_TLS")]
+    #[arg(value_parser = clap::builder::BoolishValueParser::new())]
+    tls: bool,
+    /// Trust the authorities in this PEM file instead
+    #[arg(long, global = true, env = "ACTORPOOLCTL_TLS_CA", value_name = "FILE")]
+    tls_ca: Option<PathBuf>,
+    /// The name in the servers' certificates, if it is not the host in --server
+    #[arg(long, global = true, env = "ACTORPOOLCTL_TLS_SERVER_NAME", value_name = "NAME")]
+    tls_server_name: Option<String>,
+    /// A client certificate, in PEM
+    #[arg(long, global = true, env = "ACTORPOOLCTL_TLS_CERT", value_name = "FILE")]
+    tls_cert: Option<PathBuf>,
+    /// The key of that certificate, if it is not in the same file
+    #[arg(long, global = true, env = "ACTORPOOLCTL_TLS_KEY", value_name = "FILE")]
+    tls_key: Option<PathBuf>,
 }
 
 impl ConnectionOptions {
@@ -32,7 +55,20 @@ impl ConnectionOptions {
         &self,
         adjust: impl FnOnce(Builder) -> Builder,
     ) -> Result<Client, Failure> {
-        let builder = Client::builder(&self.server).caller(&self.caller);
-        adjust(builder).connect().await.map_err(Failure::of_setup)
+        adjust(self.builder()?).connect().await.map_err(Failure::of_setup)
+    }
+
+    fn builder(&self) -> Result<Builder, Failure> {
+        let mut builder = Client::builder(&self.server).caller(&self.caller);
+        builder = self.token.iter().fold(builder, Builder::token);
+        builder = self.token_file.iter().fold(builder, Builder::token_file);
+        builder = self.tls_ca.iter().fold(builder, Builder::tls_ca);
+        builder = self.tls_server_name.iter().fold(builder, Builder::tls_server_name);
+        match (&self.tls_cert, &self.tls_key) {
+            (Some(cert), key) => Ok(builder.tls_identity(cert, key.as_ref().unwrap_or(cert))),
+            (None, Some(_)) => Err(Failure::mistake("--tls-key needs --tls-cert too")),
+            (None, None) if self.tls => Ok(builder.tls()),
+            (None, None) => Ok(builder),
+        }
     }
 }

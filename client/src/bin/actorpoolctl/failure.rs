@@ -52,10 +52,11 @@ impl Failure {
         Self::new(Exit::Failed, error)
     }
 
-    /// Before any job is sent, what the client or a server refuses is a name or an option.
+    /// Before any job is sent, what the client or a server refuses is a name, an option or a
+    /// credential.
     pub(crate) fn of_setup(error: Error) -> Self {
         let exit = match error.code() {
-            Code::InvalidArgument | Code::NotFound => Exit::Mistake,
+            Code::InvalidArgument | Code::NotFound | Code::Unauthenticated => Exit::Mistake,
             _ => Exit::Unavailable,
         };
         Self { exit, ..Self::of_job(&error) }

@@ -28,6 +28,10 @@ pub(super) fn keep_out(head: &Parts, settings: &Settings) -> Result<(), Status> 
     if settings.allow_anonymous || !settings.listen.ip().to_canonical().is_loopback() {
         return Ok(());
     }
+    // A page has no token, and our certificate is not for its name.
+    if settings.access.needs_token() || settings.access.tls_cert.is_some() {
+        return Ok(());
+    }
     let authority = head.uri.authority().map(|authority| authority.as_str().as_bytes());
     match authority.or_else(|| Some(head.headers.get(HOST)?.as_bytes())) {
         Some(host) if !is_ours(host, settings) => Err(Status::permission_denied(format!(

@@ -6,7 +6,7 @@ use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
 use bytes::Bytes;
 use http::{
     HeaderValue, Response, StatusCode,
-    header::{ALLOW, CONTENT_LENGTH, CONTENT_TYPE, RETRY_AFTER},
+    header::{ALLOW, CONTENT_LENGTH, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE},
 };
 use http_body::Frame;
 use http_body_util::StreamBody;
@@ -73,6 +73,9 @@ impl Refusal {
         let pushback = headers.get("grpc-retry-pushback-ms");
         if let Some(millis) = pushback.and_then(|it| it.to_str().ok()?.parse::<u32>().ok()) {
             headers.insert(RETRY_AFTER, millis.div_ceil(1000).into());
+        }
+        if http_status == StatusCode::UNAUTHORIZED {
+            headers.insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }
         if http_status == StatusCode::METHOD_NOT_ALLOWED {
             headers.insert(ALLOW, HeaderValue::from_static("POST"));

@@ -1,5 +1,6 @@
 //! Tests the server through its sockets. Nothing here needs more than the repository.
 
+mod access;
 mod actors;
 mod bad_input;
 mod batches;
