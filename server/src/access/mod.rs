@@ -39,8 +39,8 @@ impl Access {
     }
 
     /// For a new connection. It fires at the drain, and when the credentials change.
-    pub(crate) fn retirement(&self) -> CancellationToken {
-        self.era.current.lock().child_token()
+    pub(crate) fn era(&self) -> CancellationToken {
+        self.era.current.lock().clone()
     }
 
     #[inline]

@@ -24,6 +24,8 @@ pub(crate) struct Link {
     /// The address at which the caller reached us.
     pub(super) local: SocketAddr,
     pub transport: Transport,
+    /// Fires at the drain, and when the credentials that let the caller in may have changed.
+    pub(super) era: CancellationToken,
     /// Fires when the caller should move to a new connection.
     pub retiring: CancellationToken,
 }
@@ -35,6 +37,7 @@ impl Link {
         courier: Arc<Courier>,
         replica: &Replica,
     ) -> Self {
+        let era = replica.access.era();
         Self {
             caller: Arc::new(Caller::new(peer.to_string())),
             calls: Account::new(&replica.call_memory),
@@ -42,7 +45,8 @@ impl Link {
             courier,
             local: SocketAddr::new(local.ip().to_canonical(), local.port()),
             transport: Transport::Plain,
-            retiring: replica.access.retirement(),
+            retiring: era.child_token(),
+            era,
         }
     }
 }

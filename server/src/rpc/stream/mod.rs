@@ -27,7 +27,7 @@ const COMMANDS_PER_GROUP: usize = 128;
 /// The I/O thread turns to other calls after this many.
 const COMMANDS_PER_YIELD: usize = 1024;
 
-/// A caller that ignores `closing` must not hold up a drain.
+/// A caller that ignores `closing` must not hold up a drain, or outlast its token.
 const TIME_TO_HALF_CLOSE: Duration = Duration::from_millis(250);
 
 pub(super) fn serve(
@@ -51,9 +51,9 @@ pub(super) fn serve(
         commands_since_yield: 0,
         retiring: Some(Box::pin(call.link.retiring.clone().cancelled_owned())),
         farewell: Some(Box::pin({
-            let draining = replica.life.draining.clone();
+            let era = call.link.era.clone();
             async move {
-                draining.cancelled().await;
+                era.cancelled().await;
                 tokio::time::sleep(TIME_TO_HALF_CLOSE).await;
             }
         })),
@@ -78,7 +78,7 @@ struct Session {
     commands_since_yield: usize,
     /// `None` once `closing` has been sent.
     retiring: Option<Pin<Box<WaitForCancellationFutureOwned>>>,
-    /// `None` once the server is draining and the caller has had its time to half-close.
+    /// `None` once the connection's era has ended and the caller has had its time to half-close.
     farewell: Option<BoxFuture<'static, ()>>,
     deadline: Option<Pin<Box<Sleep>>>,
 }
@@ -112,7 +112,7 @@ impl Session {
                     self.retiring = None;
                     return Ok(Some(replies::closing()));
                 }
-                () = when(self.farewell.as_mut()) => self.farewell = None,
+                () = when(self.farewell.as_mut()) => (self.farewell, self.jobs.dismissed) = (None, true),
                 () = self.jobs.progress() => {}
                 request = when(self.requests.as_mut().map(Streaming::message)) => match request {
                     Ok(Some(bytes)) => self.message = Some(self.receive(bytes)),

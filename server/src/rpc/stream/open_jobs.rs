@@ -42,6 +42,8 @@ impl Open {
 pub(super) struct OpenJobs {
     pub replica: Arc<Replica>,
     pub call: Call,
+    /// Further jobs are refused.
+    pub dismissed: bool,
     by_id: HashMap<u64, Open>,
     id_by_key: HashMap<(LaneId, u64), u64>,
     unsubmitted: Vec<Arc<Task>>,
@@ -59,6 +61,7 @@ impl OpenJobs {
             finished: Arc::new(Inbox::new(VecDeque::new(), &call.link.courier)),
             replica,
             call,
+            dismissed: false,
             by_id: HashMap::default(),
             id_by_key: HashMap::default(),
             unsubmitted: Vec::new(),
@@ -86,7 +89,9 @@ impl OpenJobs {
                 "id {} belongs to a job that has no reply yet",
                 job.id
             ))),
-            Entry::Vacant(_) if self.replica.life.is_draining() => Err(Failure::ShuttingDown),
+            Entry::Vacant(_) if self.dismissed || self.replica.life.is_draining() => {
+                Err(Failure::ShuttingDown)
+            }
             Entry::Vacant(slot) => message
                 .task(job, worker, &self.call.caller, &self.replica.contexts, &self.finished)
                 .and_then(|task| {

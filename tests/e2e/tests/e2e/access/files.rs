@@ -16,10 +16,22 @@ async fn tokens_rotate_and_a_removed_one_loses_its_open_stream() {
     let mut stream = Client::connect(server.address).await.bearing(TOKEN).stream().await;
     stream.start([stream_job(1, "Step", echo(5))]);
     assert_eq!(stream.reply_to(1).await.unwrap().value, 5);
+    let gate = Gate::shut();
+    stream.start([stream_job(2, "Step", gate.blocking(6))]);
+    gate.reached_by(1).await;
     swap(&file, &authority.write("next", NEXT_TOKEN));
     until(async || !stranger.bearing(TOKEN).gets_in().await).await;
     assert!(stranger.bearing(NEXT_TOKEN).gets_in().await);
     stream.closing().await;
+    // A caller that ignores `closing` and keeps a job open still gets no further work done.
+    until(async || {
+        stream.start([stream_job(3, "Step", echo(7))]);
+        stream.send([], &[3]);
+        stream.reply_to(3).await.is_err_and(|failure| failure.reason == "SHUTTING_DOWN")
+    })
+    .await;
+    gate.open();
+    assert_eq!(stream.reply_to(2).await.unwrap().value, 6);
     stream.end().await.fails("SHUTTING_DOWN", "");
 }
 
