@@ -2,6 +2,7 @@
 
 use std::{
     ops::{Add, Sub},
+    sync::atomic::{AtomicU32, Ordering::Relaxed},
     time::Duration,
 };
 
@@ -51,5 +52,25 @@ impl Sub for Moment {
 
     fn sub(self, earlier: Self) -> Nanos {
         self.0.saturating_sub(earlier.0)
+    }
+}
+
+/// How long work waited for its start, for the trace of a call that fails and so has no other
+/// times. Whole microseconds fit into a task's padding. They stop counting after 71 minutes.
+#[derive(Default)]
+pub(crate) struct Wait(AtomicU32);
+
+impl Wait {
+    /// The first start counts. Two that race are as good as simultaneous.
+    #[inline]
+    pub(crate) fn end_after(&self, time: Nanos) {
+        if self.0.load(Relaxed) == 0 {
+            self.0.store(u32::try_from(time / MICROSECOND).unwrap_or(u32::MAX).max(1), Relaxed);
+        }
+    }
+
+    /// `None` if the work has not started.
+    pub(crate) fn time(&self) -> Option<Nanos> {
+        Some(Nanos::from(self.0.load(Relaxed)) * MICROSECOND).filter(|&time| time > 0)
     }
 }

@@ -260,6 +260,11 @@ impl Failure {
     }
 }
 
+/// Whether an outcome is a failure that its caller did not ask for.
+pub(crate) fn is_fault(outcome: &str) -> bool {
+    !matches!(outcome, "OK" | "CANCELLED" | "SUPERSEDED")
+}
+
 /// Cuts `text` to `max_bytes` and escapes its control characters, so that whatever a caller put in
 /// it stays text in a terminal or a log.
 pub(crate) fn printable(text: impl Display, max_bytes: usize) -> String {

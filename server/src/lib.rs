@@ -32,6 +32,7 @@ mod replica;
 mod rpc;
 mod server;
 mod settings;
+mod telemetry;
 mod throttle;
 mod wire;
 mod workers;

@@ -1,15 +1,12 @@
 //! The whole program around a registry: arguments, settings, logs and signals.
 
-use std::{io::IsTerminal, path::PathBuf, process::ExitCode};
+use std::{path::PathBuf, process::ExitCode};
 
 use actorpool_worker::Registry;
 use clap::Parser;
 use tokio::signal::unix::{SignalKind, signal};
-use tracing_subscriber::{EnvFilter, filter::LevelFilter};
 
-use crate::{
-    Server, Settings, StartError, failure::printable, jobs::in_worker_code, throttle::Throttle,
-};
+use crate::{Server, Settings, StartError, telemetry::logs};
 
 /// Serves compute jobs over gRPC and HTTP. ACTORPOOL_* variables override the settings in the file.
 #[derive(Parser)]
@@ -22,11 +19,10 @@ struct Arguments {
 
 /// Serves `registry` until SIGTERM or Ctrl-C, and then drains. A second signal ends the drain.
 ///
-/// It reads `--config FILE` and the `ACTORPOOL_*` variables, and logs to standard error as
-/// `RUST_LOG` says, unless the program has set up `tracing` itself.
+/// It reads `--config FILE` and the `ACTORPOOL_*` and `OTEL_*` variables, and logs to standard
+/// error as `RUST_LOG` says, unless the program has set up `tracing` itself.
 pub fn run(registry: Registry) -> ExitCode {
     let arguments = Arguments::parse();
-    set_up_logs();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build();
     let served = runtime.map_err(StartError::from).and_then(|runtime| {
         let served = runtime.block_on(serve(registry, arguments));
@@ -34,12 +30,13 @@ pub fn run(registry: Registry) -> ExitCode {
         served
     });
     served.unwrap_or_else(|error| {
-        eprintln!("error: {error}");
+        logs::last_words(&error);
         ExitCode::FAILURE
     })
 }
 
 async fn serve(registry: Registry, arguments: Arguments) -> Result<ExitCode, StartError> {
+    logs::set_up()?;
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let mut next_signal = async || {
@@ -48,6 +45,7 @@ async fn serve(registry: Registry, arguments: Arguments) -> Result<ExitCode, Sta
     let variables = std::env::vars_os()
         .map(|(key, value)| (key.to_string_lossy().into(), value.to_string_lossy().into()));
     let settings = Settings::load(arguments.config.as_deref(), variables)?;
+    let settings = Settings { otlp: true, ..settings };
     let parallelism = settings.parallelism.clone();
     let access = settings.access.clone();
     let counts_primes = registry.names().any(|name| name == "CountPrimes");
@@ -71,24 +69,4 @@ async fn serve(registry: Registry, arguments: Arguments) -> Result<ExitCode, Sta
         _ = tokio::task::spawn_blocking(|| drop(server)) => Ok(ExitCode::SUCCESS),
         () = next_signal() => Ok(ExitCode::FAILURE),
     }
-}
-
-fn set_up_logs() {
-    let filter = EnvFilter::builder().with_default_directive(LevelFilter::INFO.into());
-    let _ = tracing_subscriber::fmt()
-        .with_env_filter(filter.from_env_lossy())
-        .with_writer(std::io::stderr)
-        .with_ansi(std::io::stderr().is_terminal())
-        .with_target(false)
-        .try_init();
-
-    // A worker's panic may quote its input, and a batch may hold a million that panic.
-    let (usual, throttle) = (std::panic::take_hook(), Throttle::default());
-    std::panic::set_hook(Box::new(move |panic| {
-        if !in_worker_code() {
-            usual(panic);
-        } else if throttle.allows() {
-            tracing::error!("{}", printable(panic, 1024));
-        }
-    }));
 }

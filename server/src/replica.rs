@@ -22,6 +22,7 @@ use crate::{
     memory::Budget,
     metrics::Figures,
     pool::{self, Pool, Standing},
+    telemetry::Tracer,
     workers::{Catalog, StartHook},
 };
 
@@ -42,6 +43,7 @@ pub(crate) struct Replica {
     pub discovery_memory: Arc<Budget>,
     /// Calls that failed before they named a worker.
     pub unrouted: Figures,
+    pub tracer: Tracer,
     pub life: Life,
     /// Jittered, so that replicas that got the same input do not restart together.
     stuck_liveness: Nanos,
@@ -52,6 +54,7 @@ impl Replica {
         registry: Registry,
         settings: Settings,
         meter: &Meter,
+        tracer: Tracer,
     ) -> Result<(Arc<Self>, Vec<StartHook>), StartError> {
         let life = Life::default();
         let access = Access::new(&settings.access, &life.draining)?;
@@ -94,6 +97,7 @@ impl Replica {
             unrouted: Figures::default(),
             access,
             life,
+            tracer,
             stuck_liveness: nanos(crate::net::jittered(settings.stuck_liveness)),
             settings,
         };
@@ -103,6 +107,13 @@ impl Replica {
     pub(crate) fn count_unrouted(&self, failure: Failure) -> Failure {
         self.unrouted.accept().end(Err(&failure));
         failure
+    }
+
+    /// The figures of every worker and kind by name, and those of the calls that named none.
+    pub(crate) fn figures(&self) -> impl Iterator<Item = (&str, &Figures)> {
+        let workers = self.catalog.workers.iter().map(|worker| (&*worker.name, &worker.figures));
+        let kinds = self.catalog.kinds.iter().map(|kind| (&*kind.code.name, &kind.figures));
+        workers.chain(kinds).chain([("(none)", &self.unrouted)])
     }
 
     pub(crate) fn is_ready(&self) -> bool {

@@ -8,11 +8,11 @@ use tokio::{net::TcpListener, time::timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Settings,
-    metrics::{self, Metrics},
+    Settings, metrics,
     net::{self, IoThreads},
     replica::{Phase, Replica},
     rpc::{Front, Health},
+    telemetry::{Telemetry, failures::FailureLog},
     workers::{self, StartHook},
 };
 
@@ -62,8 +62,9 @@ impl Server {
         if settings.diagnostics {
             registry = actorpool_diagnostics::register(registry);
         }
-        let metrics = Arc::new(Metrics::new());
-        let (replica, hooks) = Replica::new(registry, settings, &metrics.meter())?;
+        let telemetry = Telemetry::new(settings.otlp)?;
+        let (metrics, tracer) = (telemetry.metrics.clone(), telemetry.tracer.clone());
+        let (replica, hooks) = Replica::new(registry, settings, &metrics.meter(), tracer)?;
         let (front, health) = Front::new(&replica)?;
         let listener = net::bind(replica.settings.listen, "ACTORPOOL_LISTEN")?;
         let admin = net::bind(replica.settings.admin_listen, "ACTORPOOL_ADMIN_LISTEN")?;
@@ -82,9 +83,16 @@ impl Server {
         runtime.spawn(async move { actors.alarms.ring().await });
 
         let stop = CancellationToken::new();
-        let life = live(replica, hooks, health, io, listener, stop.clone());
+        let life = live(replica.clone(), hooks, health, io, listener, stop.clone());
         let builder = std::thread::Builder::new().name("control".into());
-        let control = builder.spawn(move || runtime.block_on(life))?;
+        let control = builder.spawn(move || {
+            let mut failures = FailureLog::new(&replica);
+            runtime.block_on(async {
+                tokio::select! { () = life => {}, _ = failures.keep() => {} }
+            });
+            // The last metrics are read from the replica, which is still there.
+            drop((failures, telemetry));
+        })?;
         Ok(Self { address, admin_address, stop, control: Some(control) })
     }
 

@@ -131,9 +131,9 @@ impl Actor {
     fn log(&self, ending: &Ending) {
         let is_fault =
             matches!(ending.reason, TerminationReason::Panicked | TerminationReason::Stuck);
-        if is_fault && self.actors.fault_logs.allows() {
-            let (actor, kind) = (&*self.name, &self.kind.code.name);
-            tracing::warn!(actor, id = %self.id, kind, reason = ?ending.reason, "an actor has failed");
+        if is_fault && let Some(left_out) = self.actors.fault_logs.pass() {
+            let (actor, kind, reason) = (&*self.name, &self.kind.code.name, ending.reason);
+            tracing::warn!(actor, id = %self.id, kind, ?reason, left_out, "an actor has failed");
         }
     }
 

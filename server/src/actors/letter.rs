@@ -6,7 +6,7 @@ use actorpool_worker::{Error, RequestId, erased::MessageType};
 
 use super::{Actor, ties::Request};
 use crate::{
-    clock::{Moment, Nanos},
+    clock::{Moment, Nanos, Wait},
     failure::{Failure, Stage},
     jobs::{Courier, Inbox, Times},
     memory::Charge,
@@ -77,6 +77,13 @@ impl Sender {
             }
     }
 
+    /// The actor turns to the letter.
+    pub(super) fn end_wait(&self, now: Moment) {
+        if let Self::Caller(waiting) = self {
+            waiting.wait.end_after(now - waiting.arrived);
+        }
+    }
+
     pub(super) fn actor(&self) -> Option<&Actor> {
         match self {
             Self::Caller(_) => None,
@@ -116,6 +123,7 @@ impl Letter {
 /// A call that waits for an actor.
 pub(crate) struct Waiting {
     progress: Inbox<Progress>,
+    pub wait: Wait,
     arrived: Moment,
     deadline: Moment,
 }
@@ -130,7 +138,8 @@ enum Progress {
 
 impl Waiting {
     pub(crate) fn new(arrived: Moment, deadline: Moment, courier: &Arc<Courier>) -> Arc<Self> {
-        Arc::new(Self { progress: Inbox::new(Progress::InMailbox, courier), arrived, deadline })
+        let progress = Inbox::new(Progress::InMailbox, courier);
+        Arc::new(Self { progress, wait: Wait::default(), arrived, deadline })
     }
 
     fn claim(&self) -> bool {
@@ -169,7 +178,7 @@ impl Waiting {
         let _ = tokio::time::timeout_at(self.deadline.to_instant(), answered).await;
         match self.finish() {
             Progress::Answered(outcome) => outcome.map(|Handled { reply, began, ran }| {
-                (reply, Times { queued: began - self.arrived, ran })
+                (reply, Times { queued: began - self.arrived, ran, ended: began + ran })
             }),
             Progress::Taken => Err(Failure::DeadlinePassed(Stage::Handling)),
             Progress::InMailbox | Progress::Over => Err(Failure::DeadlinePassed(Stage::Mailbox)),

@@ -152,6 +152,7 @@ impl Actor {
                 Subject::Termination(ended) => state.ties().stop_watching(ended.id),
             };
             if wanted {
+                letter.sender.end_wait(now);
                 let (subject, bytes) = (letter.subject.clone(), letter.bytes.clone());
                 let wants_reply = letter.sender.wants_reply();
                 state.current = Some(letter);

@@ -14,7 +14,7 @@ use super::{
     results::{Chunk, Results},
 };
 use crate::{
-    clock::Nanos,
+    clock::{Moment, Nanos},
     failure::Failure,
     memory::Charge,
     pool::{Bell, Input, Turn, Work},
@@ -131,7 +131,11 @@ impl Batch {
                 gathering.results.fill(self.items.count(), &cause);
             }
         }
-        let times = Times { queued: gathering.queued.unwrap_or(0), ran: gathering.ran };
+        let times = Times {
+            queued: gathering.queued.unwrap_or(0),
+            ran: gathering.ran,
+            ended: Moment::now(),
+        };
         Ok(BatchReply { results: gathering.results, times })
     }
 

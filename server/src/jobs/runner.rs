@@ -9,7 +9,7 @@ use actorpool_worker::{Job, erased::AnyContext};
 
 use super::{Binding, TurnHost, catch_panic};
 use crate::{
-    clock::Nanos,
+    clock::{Moment, Nanos},
     failure::Failure,
     memory::Charge,
     pool::{Input, Turn},
@@ -21,7 +21,9 @@ pub(crate) const OUTPUT_KEY: u8 = 1 << 3 | 2;
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Times {
     pub queued: Nanos,
+    /// On cores: without pauses, and summed over the slices of a batch.
     pub ran: Nanos,
+    pub ended: Moment,
 }
 
 impl Binding {

@@ -82,7 +82,8 @@ impl<R: ReplyTo> Single<R> {
             charge.insert(self.origin.charge.sibling()).grow(field.len())?;
         }
         let queued = turn.began() - turn.task().terms.arrived;
-        Ok(Output { field, times: Times { queued, ran: turn.run_time() }, charge })
+        let times = Times { queued, ran: turn.run_time(), ended: turn.ended_at() };
+        Ok(Output { field, times, charge })
     }
 }
 

@@ -4,10 +4,10 @@ mod figures;
 mod observed;
 
 use opentelemetry::metrics::{Meter, MeterProvider};
-use opentelemetry_sdk::metrics::SdkMeterProvider;
+use opentelemetry_sdk::metrics::{MeterProviderBuilder, SdkMeterProvider};
 
 pub(crate) use self::{
-    figures::{Figures, PreparationFigures, Tally},
+    figures::{Count, Figures, PreparationFigures, Tally},
     observed::observe,
 };
 
@@ -17,7 +17,8 @@ pub(crate) struct Metrics {
 }
 
 impl Metrics {
-    pub(crate) fn new() -> Self {
+    /// `provider` may have other readers already.
+    pub(crate) fn new(provider: MeterProviderBuilder) -> Self {
         let registry = prometheus::Registry::new();
         let exporter = opentelemetry_prometheus::exporter()
             .with_registry(registry.clone())
@@ -25,11 +26,16 @@ impl Metrics {
             .without_target_info()
             .build()
             .expect("a new registry takes any collector");
-        Self { registry, provider: SdkMeterProvider::builder().with_reader(exporter).build() }
+        Self { registry, provider: provider.with_reader(exporter).build() }
     }
 
     pub(crate) fn meter(&self) -> Meter {
         self.provider.meter("actorpool")
+    }
+
+    /// Has the readers that push do so for the last time.
+    pub(crate) fn shut_down(&self) {
+        let _ = self.provider.shutdown();
     }
 
     pub(crate) fn page(&self) -> Result<String, prometheus::Error> {

@@ -82,9 +82,7 @@ pub(crate) fn observe(meter: &Meter, replica: &Arc<Replica>, io_threads: Vec<Run
 }
 
 fn by_outcome(replica: &Replica, observer: Observer, read: fn(Count) -> u64) {
-    let workers = replica.catalog.workers.iter().map(|worker| (&*worker.name, &worker.figures));
-    let kinds = replica.catalog.kinds.iter().map(|kind| (&*kind.code.name, &kind.figures));
-    for (worker, figures) in workers.chain(kinds).chain([("(none)", &replica.unrouted)]) {
+    for (worker, figures) in replica.figures() {
         for (outcome, count) in figures.outcomes() {
             let labels =
                 [KeyValue::new("worker", worker.to_owned()), KeyValue::new("outcome", outcome)];

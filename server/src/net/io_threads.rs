@@ -54,8 +54,9 @@ impl IoThreads {
             let (socket, peer) = accept(&listener, &failures).await;
             let limit = self.replica.settings.max_connections;
             if self.replica.life.connections.len() >= limit {
-                if refusals.allows() {
+                if let Some(left_out) = refusals.pass() {
                     tracing::warn!(
+                        left_out,
                         "refusing connections beyond {limit} (ACTORPOOL_MAX_CONNECTIONS)"
                     );
                 }

@@ -41,8 +41,8 @@ async fn accept(listener: &TcpListener, warnings: &Throttle) -> (TcpStream, Sock
             Ok(accepted) => return accepted,
             Err(error) if error.kind() == std::io::ErrorKind::ConnectionAborted => {}
             Err(error) => {
-                if warnings.allows() {
-                    tracing::warn!(%error, "cannot accept connections");
+                if let Some(left_out) = warnings.pass() {
+                    tracing::warn!(%error, left_out, "cannot accept connections");
                 }
                 tokio::time::sleep(ACCEPT_BACKOFF).await;
             }

@@ -41,6 +41,7 @@ pub(crate) use self::{
 use crate::{
     clock::{Moment, Nanos},
     failure::Failure,
+    throttle::Throttle,
 };
 
 #[derive(Debug, Clone)]
@@ -178,7 +179,11 @@ impl Shared {
         effects.unpark.iter().for_each(sync::thread::Thread::unpark);
         for seat in effects.spawn {
             if let Err(error) = threads::spawn(self, seat) {
-                tracing::error!(%error, "cannot start a pool thread");
+                static ERRORS: std::sync::LazyLock<Throttle> =
+                    std::sync::LazyLock::new(Throttle::default);
+                if let Some(left_out) = ERRORS.pass() {
+                    tracing::error!(%error, left_out, "cannot start a pool thread");
+                }
                 self.with_crew(|crew, _| crew.remove_unborn(seat, sync::now()));
             }
         }

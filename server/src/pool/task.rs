@@ -10,7 +10,10 @@ use std::{
 };
 
 use super::{Turn, sync::AtomicU32};
-use crate::{clock::Moment, failure::Failure};
+use crate::{
+    clock::{Moment, Wait},
+    failure::Failure,
+};
 
 /// Who shares CPU time fairly with whom.
 #[derive(Debug)]
@@ -95,6 +98,7 @@ pub(crate) struct Task<W: ?Sized = dyn Work> {
     pub terms: Terms,
     /// The items from this index on are no longer wanted. It guards no other memory.
     wanted: AtomicU32,
+    pub wait: Wait,
     /// Its number in the order of admission. Set once, under the pool's lock.
     arrival: AtomicU64,
     pub work: W,
@@ -104,6 +108,7 @@ impl<W: Work> Task<W> {
     pub(crate) fn new(terms: Terms, work: W) -> Arc<Self> {
         Arc::new(Self {
             wanted: AtomicU32::new(terms.shape.items()),
+            wait: Wait::default(),
             arrival: AtomicU64::new(0),
             terms,
             work,

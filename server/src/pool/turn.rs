@@ -53,6 +53,7 @@ impl<'a> Turn<'a> {
         assignment: &'a Assignment,
     ) -> Self {
         let Assignment { task, items, began, .. } = assignment;
+        task.wait.end_after(*began - task.terms.arrived);
         Self {
             shared,
             seat,

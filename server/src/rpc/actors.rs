@@ -39,6 +39,7 @@ impl actors_server::Actors for ActorsService {
     async fn spawn(&self, request: Request<Bytes>) -> Answer {
         let (call, request) = self.read::<SpawnRequest>(request)?;
         let kind = self.routed(self.0.actors.kind(call.kind(&request.kind)))?;
+        call.trace.note("actorpool.kind", || kind.code.name.clone());
         let tally = kind.figures.accept();
         let spawned = self.build(&call, kind, &request).await;
         tally.end(spawned.as_ref().map(|(_, times)| Some(*times)));
@@ -47,10 +48,11 @@ impl actors_server::Actors for ActorsService {
 
     async fn ask(&self, request: Request<Bytes>) -> Answer {
         let (call, request) = self.read::<AskRequest>(request)?;
-        let actor = self.routed(self.0.actors.directory.find(wanted!(call, request)))?;
+        let actor = self.reach(&call, self.0.actors.directory.find(wanted!(call, request)))?;
         let tally = actor.kind.figures.accept();
         let courier = &call.link.courier;
         let waiting = Waiting::new(call.arrived, call.deadline(&actor.kind.limits), courier);
+        call.trace.follow(&waiting, |waiting| waiting.wait.time());
         let sender = Sender::Caller(waiting.clone());
         let outcome = match actor.post(&request.message, sender, Moment::now(), Some(courier)) {
             Ok(()) => waiting.outcome().await,
@@ -58,7 +60,8 @@ impl actors_server::Actors for ActorsService {
         };
         tally.end(outcome.as_ref().map(|(_, times)| Some(*times)));
 
-        let (reply, Times { queued, ran }) = outcome?;
+        let (reply, times @ Times { queued, ran, .. }) = outcome?;
+        call.trace.ran(Some(times));
         // The actor has changed, so its reply is not refused.
         call.charge.force(reply.len());
         let (queue_micros, run_micros) = (queued / MICROSECOND, ran / MICROSECOND);
@@ -76,7 +79,7 @@ impl actors_server::Actors for ActorsService {
                 ..DeadLetter::default()
             });
         });
-        let actor = self.routed(found)?;
+        let actor = self.reach(&call, found)?;
         let courier = Some(&*call.link.courier);
         let posted = actor.post(&request.message, Sender::Teller(None), Moment::now(), courier);
         actor.kind.figures.accept().end(posted.as_ref().map(|()| None));
@@ -85,7 +88,7 @@ impl actors_server::Actors for ActorsService {
 
     async fn lookup(&self, request: Request<Bytes>) -> Answer {
         let (call, request) = self.read::<LookupRequest>(request)?;
-        let actor = self.routed(self.0.actors.directory.find(wanted!(call, request)))?;
+        let actor = self.reach(&call, self.0.actors.directory.find(wanted!(call, request)))?;
         Ok(Response::new(Reply::of(&LookupResponse { actor: Some(self.describe(&actor, &call)) })))
     }
 
@@ -110,7 +113,7 @@ impl actors_server::Actors for ActorsService {
 
     async fn stop(&self, request: Request<Bytes>) -> Answer {
         let (call, request) = self.read::<StopRequest>(request)?;
-        let actor = self.routed(self.0.actors.directory.find(wanted!(call, request)))?;
+        let actor = self.reach(&call, self.0.actors.directory.find(wanted!(call, request)))?;
         actor.stop(Ending::because(TerminationReason::Stopped));
         let ended = until_ended(&actor, call.deadline(&actor.kind.limits)).await?;
         Ok(Response::new(Reply::of(&StopResponse { termination: Some(ended.clone()) })))
@@ -160,6 +163,17 @@ impl ActorsService {
         found.map_err(|failure| self.0.count_unrouted(failure))
     }
 
+    fn reach(
+        &self,
+        call: &Call,
+        found: Result<Arc<Actor>, Failure>,
+    ) -> Result<Arc<Actor>, Failure> {
+        let actor = self.routed(found)?;
+        call.trace.note("actorpool.kind", || actor.kind.code.name.clone());
+        call.trace.note("actorpool.actor_id", || actor.id.to_string());
+        Ok(actor)
+    }
+
     fn address(&self, call: &Call) -> String {
         self.0.settings.advertise.clone().unwrap_or_else(|| call.link.local.to_string())
     }
@@ -196,6 +210,7 @@ impl ActorsService {
         }
         let courier = &call.link.courier;
         let waiting = Waiting::new(call.arrived, deadline, courier);
+        call.trace.follow(&waiting, |waiting| waiting.wait.time());
         let idle_timeout = match request.idle_timeout_millis {
             0 => settings.actor_idle_timeout,
             millis => Some(Duration::from_millis(millis.into())),
@@ -210,6 +225,8 @@ impl ActorsService {
             other => other,
         })?;
         unclaimed.0 = None;
+        call.trace.ran(Some(times));
+        call.trace.note("actorpool.actor_id", || actor.id.to_string());
         let (actor_id, address) = (actor.id.to_string(), self.address(call));
         Ok((SpawnResponse { actor_id, address, context_id }, times))
     }

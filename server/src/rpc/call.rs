@@ -11,6 +11,7 @@ use crate::{
     memory::{Account, Charge},
     pool::Caller,
     replica::Replica,
+    telemetry::Trace,
     workers::Limits,
 };
 
@@ -61,6 +62,7 @@ pub(super) struct Call {
     /// Covers the call and its request.
     pub charge: Arc<Charge>,
     pub link: Arc<Link>,
+    pub trace: Trace,
 }
 
 impl Call {
@@ -72,6 +74,11 @@ impl Call {
     pub(super) fn kind<'a>(&'a self, named: &'a str) -> &'a str {
         self.typed.as_deref().unwrap_or(named)
     }
+
+    pub(super) fn trace_of<T>(request: &http::Request<T>) -> Trace {
+        request.extensions().get::<Self>().map(|call| call.trace.clone()).unwrap_or_default()
+    }
+
     pub(super) fn of<T>(request: tonic::Request<T>) -> (Self, T) {
         let (_, mut extensions, message) = request.into_parts();
         (extensions.remove().expect("every call has passed the front"), message)

@@ -161,6 +161,7 @@ pub(super) struct StreamJob {
     pub context_id: Span,
     pub timeout_micros: u64,
     pub key: u64,
+    pub traceparent: Span,
 }
 
 pub(super) enum Command {
@@ -220,6 +221,7 @@ impl Commands {
                 4 => job.context_id = span("context_id", value)?,
                 5 => job.timeout_micros = varint("timeout_micros", value)?,
                 6 => job.key = varint("key", value)?,
+                7 => job.traceparent = span("traceparent", value)?,
                 _ => {}
             }
             Ok(())

@@ -95,11 +95,13 @@ impl Front {
             }
             Some(route) => match self.admit_grpc(request, route, charge, link, arrived) {
                 Ok(request) => {
+                    let trace = Call::trace_of(&request);
                     let Ok(response) = match route.to_actors {
                         true => self.actors.clone().call(request),
                         false => self.pool.clone().call(request),
                     }
                     .await;
+                    trace.end_with_status(|| response.extensions().get());
                     Ok(response)
                 }
                 Err(failure) => Err(failure),
@@ -143,19 +145,25 @@ impl Front {
         link: Arc<Link>,
         arrived: Moment,
     ) -> Result<Call, Failure> {
+        let traceparent = || headers.get("traceparent").map_or(&[][..], |it| it.as_bytes());
+        let trace = self.replica.tracer.begin(&route.name, arrived, traceparent);
+        let refused = |failure| {
+            trace.end(Some(&failure));
+            failure
+        };
         if self.replica.life.is_draining() {
-            return Err(Failure::ShuttingDown);
+            return Err(refused(Failure::ShuttingDown));
         }
-        let timeout = timeout_of(headers)?;
+        let timeout = timeout_of(headers).map_err(refused)?;
         let caller = match headers.get("actorpool-caller").filter(|name| !name.is_empty()) {
             Some(name) => Arc::new(Caller::new(quotable(name.as_bytes()))),
             None => link.caller.clone(),
         };
-        charge.admit(
-            CALL_OVERHEAD_BYTES + headers.values().map(|value| value.len()).sum::<usize>(),
-        )?;
+        trace.note("actorpool.caller", || caller.name.to_string());
+        let header_bytes = headers.values().map(|value| value.len()).sum::<usize>();
+        charge.admit(CALL_OVERHEAD_BYTES + header_bytes).map_err(refused)?;
         let typed = route.typed.as_ref().map(|(name, _)| name.clone());
-        Ok(Call { arrived, timeout, caller, typed, charge, link })
+        Ok(Call { arrived, timeout, caller, typed, charge, link, trace })
     }
 
     fn admit_grpc(

@@ -18,6 +18,8 @@ use crate::{
 
 pub(super) struct Route {
     pub method: MethodDescriptor,
+    /// Its path without the first slash, which names its spans.
+    pub name: String,
     pub to_actors: bool,
     /// Its requests are a stream.
     pub streams: bool,
@@ -47,6 +49,7 @@ impl Route {
                 let path = format!("/{generic}/{}", method.name());
                 let path = path.parse().expect("protobuf names make valid paths");
                 let route = Self {
+                    name: format!("{name}/{}", method.name()),
                     to_actors: generic == ACTORS.generic,
                     streams: method.is_client_streaming(),
                     reports: matches!(method.name(), "ListWorkers" | "GetStatus"),
@@ -54,7 +57,7 @@ impl Route {
                     limits,
                     method,
                 };
-                routes.insert(format!("/{name}/{}", route.method.name()), route);
+                routes.insert(format!("/{}", route.name), route);
             }
             services.push(name);
         }

@@ -50,11 +50,13 @@ impl<'a> Unary<'a> {
             Ok((replica.catalog.find(name)?, request))
         });
         let (worker, request) = routed.map_err(|failure| replica.count_unrouted(failure))?;
+        call.trace.note("actorpool.worker", || worker.name.clone());
         let deadline = call.deadline(&worker.limits);
         Ok(Self { replica, worker, call, request, deadline, tally: worker.figures.accept() })
     }
 
     pub(super) fn end(self, outcome: Outcome) -> Result<Response<Reply>, Status> {
+        self.call.trace.ran(outcome.as_ref().ok().and_then(|(_, times)| *times));
         self.tally.end(outcome.as_ref().map(|(_, times)| *times));
         Ok(outcome?.0.into_unary_response())
     }
@@ -85,7 +87,9 @@ impl<'a> Unary<'a> {
         self.request.check_item_count()?;
         let spans = std::mem::take(&mut self.request.items);
         let items = Items { request: self.request.bytes.clone(), spans };
-        self.tally.items = items.count();
+        let count = items.count();
+        self.tally.items = count;
+        self.call.trace.note("actorpool.items", || i64::from(count));
         self.call.charge.grow(size_of_val(&items.spans[..]))?;
         let work_percent = match self.request.work_percent {
             0 => DEFAULT_WORK_PERCENT,
@@ -104,7 +108,7 @@ impl<'a> Unary<'a> {
         }
         let max_slice =
             if self.request.chunk_size == 0 { u32::MAX } else { self.request.chunk_size };
-        let BatchReply { results, times } = match items.count() {
+        let BatchReply { results, times } = match count {
             0 => BatchReply::default(),
             count => {
                 let Call { charge, link, .. } = &self.call;
@@ -115,6 +119,7 @@ impl<'a> Unary<'a> {
         };
 
         results.failures().for_each(|(reason, count)| self.tally.items_failed(reason, count));
+        self.call.trace.note("actorpool.failed_items", || i64::from(count - self.tally.items));
         let (pieces, failures) = results.into_reply();
         let rest = ForkJoinResponse {
             results: Vec::new(),
@@ -191,6 +196,7 @@ impl<'a> Unary<'a> {
             bytes: self.call.charge.bytes(),
         };
         let task = Task::new(terms, work);
+        self.call.trace.follow(&task, |task| task.wait.time());
         let pool = &self.replica.pool;
         let mut cancel = CancelOnDrop { pool, task: Some(&*task) };
         pool.submit([task.clone() as Arc<Task>], Moment::now());

@@ -11,7 +11,7 @@ use bytesize::ByteSize;
 use config::{Config, Environment, File, FileFormat, Source, Value, ValueKind};
 
 use super::{Cpus, Settings};
-use crate::{StartError, Token, failure::printable};
+use crate::{StartError, Token, failure::printable, telemetry::logs};
 
 /// In a cluster, calls keep arriving until every proxy has heard that the pod is going.
 const CLUSTER_DRAIN_DELAY: Duration = Duration::from_secs(5);
@@ -60,7 +60,7 @@ impl Settings {
         for (key, value) in from_variables {
             let name =
                 printable(format!("ACTORPOOL_{}", key.replace('.', "__").to_uppercase()), 100);
-            if !settings.apply(&key, &value, &name)? {
+            if !settings.apply(&key, &value, &name)? && name != logs::FORMAT_VARIABLE {
                 tracing::warn!("{name} is not a setting, and is ignored");
             }
         }

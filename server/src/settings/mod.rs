@@ -31,6 +31,9 @@ pub struct Settings {
     pub io_threads: Option<usize>,
     /// Registers the worker `Probe` and the actor `Counter`.
     pub diagnostics: bool,
+    /// Exports traces and metrics as the process's `OTEL_*` variables say. This is no key or
+    /// variable: [`run`](crate::run) turns it on, and a program with its own `Server` may.
+    pub otlp: bool,
     /// The deadline of a job that has none.
     pub default_deadline: Duration,
     /// Longer deadlines are cut to this.
@@ -113,6 +116,7 @@ impl Default for Settings {
             parallelism: Cpus::detect().default_parallelism(),
             io_threads: None,
             diagnostics: false,
+            otlp: false,
             default_deadline: Duration::from_secs(10),
             max_deadline: Duration::from_mins(5),
             receive_timeout: Duration::from_secs(10),

@@ -73,7 +73,13 @@ impl Client {
         self.with_header("authorization", &format!("Bearer {token}"))
     }
 
-    fn with_header(&self, name: &'static str, value: &str) -> Self {
+    /// The same connection, within a trace.
+    pub fn traced(&self, traceparent: &str) -> Self {
+        self.with_header("traceparent", traceparent)
+    }
+
+    /// The same connection, with a header on each call.
+    pub fn with_header(&self, name: &'static str, value: &str) -> Self {
         let mut client = self.clone();
         client.headers.insert(name, value.parse().unwrap());
         client

@@ -6,6 +6,7 @@
 //! does what a test tells it. Every server listens on a free loopback port.
 
 mod client;
+mod collector;
 mod gate;
 mod guarded;
 mod letters;
@@ -30,6 +31,7 @@ pub use prost::Message;
 
 pub use self::{
     client::{Call, Client},
+    collector::{Collector, Export, Span},
     gate::Gate,
     guarded::{Authority, Guarded, Identity, TOKEN, swap},
     letters::Letters,

@@ -43,6 +43,12 @@ impl Program {
         self
     }
 
+    /// Sets any other variable.
+    pub fn env(mut self, name: &str, value: &str) -> Self {
+        self.0.env(name, value);
+        self
+    }
+
     /// Has the allocator return freed memory at once, so that resident memory is live memory.
     pub fn purging(mut self) -> Self {
         self.0.env("MIMALLOC_PURGE_DELAY", "0");

@@ -55,13 +55,19 @@ pub(super) struct Exchange<'a> {
 
 impl Exchange<'_> {
     pub(super) async fn answer(self, body: &mut Incoming) -> Result<Response<Body>, Status> {
+        let response = self.respond(body).await;
+        self.call.trace.end_with_status(|| response.as_ref().err());
+        response
+    }
+
+    async fn respond(&self, body: &mut Incoming) -> Result<Response<Body>, Status> {
         let counted = |failure| self.replica.count_unrouted(failure);
         let request = self.read(body).await.map_err(counted)?;
         let reply = Reply::of_response(self.handle(request.clone()).await?);
         Ok(match self.format {
             Format::Proto => response::proto(reply),
             Format::Json => {
-                response::json(Converter(&self).reply(request, reply).await.map_err(counted)?)
+                response::json(Converter(self).reply(request, reply).await.map_err(counted)?)
             }
         })
     }

@@ -43,7 +43,7 @@ impl ReplyTo for ToStream {
 
 pub(super) struct Message {
     pub commands: Commands,
-    arrived: Moment,
+    pub arrived: Moment,
     /// Covers its bytes, until the last of its jobs has gone.
     charge: Arc<Charge>,
     run: Option<Run>,

@@ -21,8 +21,11 @@ use crate::{
     pool::{LaneId, Task},
     replica::Replica,
     rpc::{call::Call, codec::Reply, envelope::StreamJob},
+    telemetry::Trace,
     workers::Worker,
 };
+
+const SPAN_NAME: &str = "actorpool.v1.Pool/DispatchStream job";
 
 /// A job whose wait is over, and whether it may run.
 type Readied = (Arc<Task>, Result<(), Failure>);
@@ -30,6 +33,7 @@ type Readied = (Arc<Task>, Result<(), Failure>);
 struct Open {
     task: StreamTask,
     key: u64,
+    trace: Trace,
 }
 
 impl Open {
@@ -77,12 +81,17 @@ impl OpenJobs {
 
     /// The job reaches the pool with the next [`Self::submit`].
     pub(super) fn start(&mut self, job: &StreamJob, message: &mut Message) {
+        let traceparent = || &message.commands.bytes[job.traceparent.clone()];
+        let trace = self.replica.tracer.begin(SPAN_NAME, message.arrived, traceparent);
+        trace.note("actorpool.caller", || self.call.caller.name.to_string());
         let worker = match self.replica.catalog.find(&message.commands.bytes[job.worker.clone()]) {
             Ok(worker) => worker,
             Err(failure) => {
+                trace.end(Some(&failure));
                 return self.replies.push_failure(job.id, &self.replica.count_unrouted(failure));
             }
         };
+        trace.note("actorpool.worker", || worker.name.clone());
         let tally = worker.figures.accept();
         let admitted = match self.by_id.entry(job.id) {
             Entry::Occupied(_) => Err(Failure::BadInput(format!(
@@ -96,7 +105,8 @@ impl OpenJobs {
                 .task(job, worker, &self.call.caller, &self.replica.contexts, &self.finished)
                 .and_then(|task| {
                     let ready = task.work.origin.binding.is_ready()?;
-                    slot.insert(Open { task: task.clone(), key: job.key });
+                    trace.follow(&task, |task| task.wait.time());
+                    slot.insert(Open { task: task.clone(), key: job.key, trace: trace.clone() });
                     Ok((task, ready))
                 }),
         };
@@ -104,6 +114,7 @@ impl OpenJobs {
             Ok(admitted) => admitted,
             Err(failure) => {
                 tally.end(Err(&failure));
+                trace.end(Some(&failure));
                 return self.replies.push_failure(job.id, &failure);
             }
         };
@@ -172,6 +183,8 @@ impl OpenJobs {
                 .figures
                 .take_over()
                 .end(outcome.as_ref().map(|output| Some(output.times)));
+            open.trace.ran(outcome.as_ref().ok().map(|output| output.times));
+            open.trace.end(outcome.as_ref().err());
             match outcome {
                 Ok(output) => self.replies.push_output(id, &output.field),
                 Err(failure) => self.replies.push_failure(id, &failure),
