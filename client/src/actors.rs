@@ -12,6 +12,7 @@ use crate::{
     Context, Deadline, Error, Payload, Result,
     fleet::{Fleet, Link, Needs, Replica, Target},
     payload::{check_type, encode},
+    trace::Traceparent,
 };
 
 /// A kind of actor that is built from `P`, takes `M` and answers `R`.
@@ -22,12 +23,14 @@ pub struct ActorKind<P, M, R> {
     /// Or else the bytes of a context to send along.
     source: Option<Result<Bytes>>,
     idle_timeout: Option<Duration>,
+    trace: Traceparent,
     types: PhantomData<fn(P, M) -> R>,
 }
 
 /// One actor, on its replica. Dropping the handle does not stop it.
 pub struct Actor<M, R> {
     home: Arc<Home>,
+    trace: Traceparent,
     types: PhantomData<fn(M) -> R>,
 }
 
@@ -53,6 +56,7 @@ impl<P: Payload, M: Payload, R: Payload> ActorKind<P, M, R> {
             context: None,
             source: None,
             idle_timeout: None,
+            trace: Traceparent::default(),
             types: PhantomData,
         })
     }
@@ -76,6 +80,13 @@ impl<P: Payload, M: Payload, R: Payload> ActorKind<P, M, R> {
         Self { idle_timeout: Some(timeout), ..self.clone() }
     }
 
+    /// The same kind, whose Spawns continue the trace that this W3C `traceparent` names. The
+    /// handles that they return do not, since an actor outlives a trace.
+    #[must_use]
+    pub fn traced(&self, traceparent: &str) -> Self {
+        Self { trace: Traceparent::new(traceparent), ..self.clone() }
+    }
+
     /// Builds an actor on one of the replicas. Its name need be unique only there.
     pub fn spawn<D: Into<Deadline>>(
         &self,
@@ -92,7 +103,8 @@ impl<P: Payload, M: Payload, R: Payload> ActorKind<P, M, R> {
             context: None,
             idle_timeout_millis: self.idle_timeout.map_or(0, idle_millis),
         };
-        let (Self { fleet, context, source, .. }, deadline) = (self.clone(), deadline.into());
+        let (Self { fleet, context, source, trace, .. }, deadline) =
+            (self.clone(), deadline.into());
         deadline.bound(async move {
             request.context = source.transpose()?;
             loop {
@@ -102,7 +114,7 @@ impl<P: Payload, M: Payload, R: Payload> ActorKind<P, M, R> {
                     .await?;
                 let mut actors = link.actors();
                 let Some(spawned) =
-                    sent(&link, actors.spawn(deadline.request(request.clone())).await)
+                    sent(&link, actors.spawn(trace.request(request.clone(), deadline)).await)
                 else {
                     continue;
                 };
@@ -150,6 +162,7 @@ impl<P, M, R> Clone for ActorKind<P, M, R> {
             context: self.context.clone(),
             source: self.source.clone(),
             idle_timeout: self.idle_timeout,
+            trace: self.trace.clone(),
             types: PhantomData,
         }
     }
@@ -185,7 +198,14 @@ fn sent<T>(link: &Link, outcome: Result<Response<T>, Status>) -> Option<Result<T
 impl<M: Payload, R: Payload> Actor<M, R> {
     fn new(fleet: Arc<Fleet>, info: ActorInfo, link: &Link, route: Option<Arc<Replica>>) -> Self {
         let home = Home { fleet, info, instance: link.instance, route: Mutex::new(route) };
-        Self { home: Arc::new(home), types: PhantomData }
+        Self { home: Arc::new(home), trace: Traceparent::default(), types: PhantomData }
+    }
+
+    /// The same actor, where `ask`, `tell` and `stop` continue the trace that this W3C
+    /// `traceparent` names. A malformed one is ignored.
+    #[must_use]
+    pub fn traced(&self, traceparent: &str) -> Self {
+        Self { trace: Traceparent::new(traceparent), ..self.clone() }
     }
 
     /// Its name.
@@ -213,9 +233,10 @@ impl<M: Payload, R: Payload> Actor<M, R> {
         let (home, deadline, (name, actor_id, kind)) =
             (self.home.clone(), deadline.into(), self.home.names());
         let request = AskRequest { name, actor_id, kind, message: encode(message) };
+        let trace = self.trace.clone();
         deadline.bound(async move {
             let ask = |link: Arc<Link>| {
-                let request = deadline.request(request.clone());
+                let request = trace.request(request.clone(), deadline);
                 async move { link.actors().ask(request).await }
             };
             R::from_bytes(home.call(ask).await?.reply.unwrap_or_default())
@@ -231,9 +252,10 @@ impl<M: Payload, R: Payload> Actor<M, R> {
         let (home, deadline, (name, actor_id, kind)) =
             (self.home.clone(), deadline.into(), self.home.names());
         let request = TellRequest { name, actor_id, kind, message: encode(message) };
+        let trace = self.trace.clone();
         deadline.bound(async move {
             let tell = |link: Arc<Link>| {
-                let request = deadline.request(request.clone());
+                let request = trace.request(request.clone(), deadline);
                 async move { link.actors().tell(request).await }
             };
             home.call(tell).await.map(drop)
@@ -245,13 +267,12 @@ impl<M: Payload, R: Payload> Actor<M, R> {
         &self,
         deadline: D,
     ) -> impl Future<Output = Result<Termination>> + Send + use<M, R, D> {
-        let (home, deadline) = (self.home.clone(), deadline.into());
+        let (home, trace, deadline) = (self.home.clone(), self.trace.clone(), deadline.into());
         deadline.bound(async move {
             let stop = |link: Arc<Link>| {
                 let (name, actor_id, kind) = home.names();
-                async move {
-                    link.actors().stop(deadline.request(StopRequest { name, actor_id, kind })).await
-                }
+                let request = trace.request(StopRequest { name, actor_id, kind }, deadline);
+                async move { link.actors().stop(request).await }
             };
             Ok(home.call(stop).await?.termination.unwrap_or_default())
         })
@@ -275,7 +296,7 @@ impl<M: Payload, R: Payload> Actor<M, R> {
 
 impl<M, R> Clone for Actor<M, R> {
     fn clone(&self) -> Self {
-        Self { home: self.home.clone(), types: PhantomData }
+        Self { home: self.home.clone(), trace: self.trace.clone(), types: PhantomData }
     }
 }
 

@@ -26,6 +26,7 @@ mod jobs;
 #[cfg(feature = "load")]
 pub mod load;
 mod payload;
+mod trace;
 
 pub use actorpool_proto as proto;
 pub use tonic::Code;

@@ -210,13 +210,13 @@ impl Shared {
         let mut room = self.max_message_bytes - cancel.len() * CANCEL_BYTES;
         let (now, mut jobs) = (Instant::now(), Vec::with_capacity(state.unsent.len().min(256)));
         while let Some((job, deadline)) =
-            state.unsent.pop_front_if(|(job, _)| job.input.len() + JOB_BYTES <= room)
+            state.unsent.pop_front_if(|(job, _)| job_bytes(job) <= room)
         {
             if let Some(slot) = state.slots.get_mut(&job.id)
                 && let Slot::Unsent(waker) = slot
             {
                 *slot = Slot::Sent(std::mem::replace(waker, Waker::noop().clone()));
-                room -= job.input.len() + JOB_BYTES;
+                room -= job_bytes(&job);
                 jobs.push(StreamJob {
                     timeout_micros: deadline.left_at(now).as_micros() as u64,
                     ..job
@@ -306,6 +306,10 @@ impl Drop for Reader {
             self.shared.answer(&mut state, id, Err(self.ending.clone()));
         }
     }
+}
+
+fn job_bytes(job: &StreamJob) -> usize {
+    job.input.len() + job.traceparent.len() + JOB_BYTES
 }
 
 fn unsent() -> Error {

@@ -86,7 +86,7 @@ impl Batch {
 
     /// The links that could take a part now. There is at least one.
     async fn links(&self) -> Result<Vec<Arc<Link>>> {
-        let Binding { endpoint, context } = &self.binding;
+        let Binding { endpoint, context, .. } = &self.binding;
         let mut links = endpoint.fleet.links();
         links.retain(|link| context.as_ref().is_none_or(|context| context.is_on(link.instance)));
         let best = links.iter().map(|link| link.standing(&endpoint.info.name)).min();
@@ -182,7 +182,10 @@ impl Batch {
             ..Default::default()
         };
         let reply = link
-            .carry(part.len(), link.pool().fork_join(self.deadline.request(request)))
+            .carry(
+                part.len(),
+                link.pool().fork_join(self.binding.trace.request(request, self.deadline)),
+            )
             .await?
             .into_inner();
 

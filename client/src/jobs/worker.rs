@@ -12,6 +12,7 @@ use crate::{
     Deadline, Payload, Result,
     fleet::{Fleet, Link, Needs},
     payload::{check_type, encode},
+    trace::Traceparent,
 };
 
 /// A worker that takes `I` and returns `O`. It is cheap to clone.
@@ -35,6 +36,7 @@ pub(crate) struct Endpoint {
 pub(super) struct Binding {
     pub endpoint: Arc<Endpoint>,
     pub context: Option<Context>,
+    pub trace: Traceparent,
 }
 
 impl<I: Payload, O: Payload> Worker<I, O> {
@@ -42,7 +44,8 @@ impl<I: Payload, O: Payload> Worker<I, O> {
         check_type::<I>(&info.name, "input", &info.input_type)?;
         check_type::<O>(&info.name, "output", &info.output_type)?;
         let endpoint = Arc::new(Endpoint { fleet, info, item_nanos: AtomicU64::new(0) });
-        Ok(Self { binding: Binding { endpoint, context: None }, types: PhantomData })
+        let binding = Binding { endpoint, context: None, trace: Traceparent::default() };
+        Ok(Self { binding, types: PhantomData })
     }
 
     /// What the server says of it.
@@ -54,8 +57,15 @@ impl<I: Payload, O: Payload> Worker<I, O> {
     /// that takes its type.
     #[must_use]
     pub fn on(&self, context: &Context) -> Self {
-        let binding =
-            Binding { endpoint: self.binding.endpoint.clone(), context: Some(context.clone()) };
+        let binding = Binding { context: Some(context.clone()), ..self.binding.clone() };
+        Self { binding, types: PhantomData }
+    }
+
+    /// The same worker, whose jobs and batches continue the trace that this W3C `traceparent`
+    /// names. A malformed one is ignored.
+    #[must_use]
+    pub fn traced(&self, traceparent: &str) -> Self {
+        let binding = Binding { trace: Traceparent::new(traceparent), ..self.binding.clone() };
         Self { binding, types: PhantomData }
     }
 
@@ -115,7 +125,7 @@ impl<I, O> Clone for Worker<I, O> {
 
 impl<I, O> fmt::Debug for Worker<I, O> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Binding { endpoint, context } = &self.binding;
+        let Binding { endpoint, context, .. } = &self.binding;
         f.debug_tuple("Worker").field(&endpoint.info.name).field(context).finish()
     }
 }
@@ -133,13 +143,14 @@ impl Binding {
     async fn dispatch(&self, link: Arc<Link>, input: Bytes, deadline: Deadline) -> Result<Bytes> {
         let (worker, context_id) = self.names();
         if link.stream.takes(&input) {
-            let job = StreamJob { worker, input, context_id, ..Default::default() };
+            let traceparent = self.trace.field();
+            let job = StreamJob { worker, input, context_id, traceparent, ..Default::default() };
             return link.stream.run(job, deadline).await;
         }
         // Boxed, so that the usual call's future stays small.
         Box::pin(async move {
-            let request =
-                deadline.request(DispatchRequest { worker, input, context_id, context: None });
+            let request = DispatchRequest { worker, input, context_id, context: None };
+            let request = self.trace.request(request, deadline);
             Ok(link
                 .carry(1, link.pool().dispatch(request))
                 .await?
