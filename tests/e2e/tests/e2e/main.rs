@@ -27,6 +27,7 @@ mod start_hooks;
 mod status;
 mod streams;
 mod stuck;
+mod telemetry;
 mod tiny_jobs;
 
 use actorpool_e2e::{Echo, ForkJoinResponse, Program, decode};

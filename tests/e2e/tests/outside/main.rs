@@ -1,9 +1,10 @@
-//! The tests that need curl, grpcurl and buf on the PATH, and the maps in `MOVINGAI_DIR`. Each
-//! fails if what it needs is missing.
+//! The tests that need curl, grpcurl, buf and jaeger-all-in-one on the PATH, and the maps in
+//! `MOVINGAI_DIR`. Each fails if what it needs is missing.
 
 mod connect;
 mod docs;
 mod grpcurl;
+mod jaeger;
 mod maps;
 mod referee;
 

@@ -4,6 +4,7 @@ mod bodies;
 mod browsers;
 mod calls;
 mod limits;
+mod traces;
 
 use std::net::SocketAddr;
 
