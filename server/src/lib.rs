@@ -22,6 +22,7 @@ mod actors;
 mod clock;
 mod contexts;
 mod failure;
+mod health_check;
 mod jobs;
 mod memory;
 mod metrics;

@@ -6,7 +6,7 @@ use actorpool_worker::Registry;
 use clap::Parser;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::{Server, Settings, StartError, telemetry::logs};
+use crate::{Server, Settings, StartError, health_check, telemetry::logs};
 
 /// Serves compute jobs over gRPC and HTTP. ACTORPOOL_* variables override the settings in the file.
 #[derive(Parser)]
@@ -15,6 +15,17 @@ struct Arguments {
     /// A TOML file of settings
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// Serve nothing, but exit with 0 if the server that runs with these settings is ready, else 1
+    #[arg(long)]
+    health_check: bool,
+}
+
+impl Arguments {
+    fn settings(&self) -> Result<Settings, StartError> {
+        let variables = std::env::vars_os()
+            .map(|(key, value)| (key.to_string_lossy().into(), value.to_string_lossy().into()));
+        Settings::load(self.config.as_deref(), variables)
+    }
 }
 
 /// Serves `registry` until SIGTERM or Ctrl-C, and then drains. A second signal ends the drain.
@@ -23,16 +34,21 @@ struct Arguments {
 /// error as `RUST_LOG` says, unless the program has set up `tracing` itself.
 pub fn run(registry: Registry) -> ExitCode {
     let arguments = Arguments::parse();
+    if arguments.health_check {
+        return arguments.settings().map_or_else(fail, |it| health_check::run(it.admin_listen));
+    }
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build();
     let served = runtime.map_err(StartError::from).and_then(|runtime| {
         let served = runtime.block_on(serve(registry, arguments));
         runtime.shutdown_background();
         served
     });
-    served.unwrap_or_else(|error| {
-        logs::last_words(&error);
-        ExitCode::FAILURE
-    })
+    served.unwrap_or_else(fail)
+}
+
+fn fail(error: StartError) -> ExitCode {
+    logs::last_words(&error);
+    ExitCode::FAILURE
 }
 
 async fn serve(registry: Registry, arguments: Arguments) -> Result<ExitCode, StartError> {
@@ -42,10 +58,7 @@ async fn serve(registry: Registry, arguments: Arguments) -> Result<ExitCode, Sta
     let mut next_signal = async || {
         tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
     };
-    let variables = std::env::vars_os()
-        .map(|(key, value)| (key.to_string_lossy().into(), value.to_string_lossy().into()));
-    let settings = Settings::load(arguments.config.as_deref(), variables)?;
-    let settings = Settings { otlp: true, ..settings };
+    let settings = Settings { otlp: true, ..arguments.settings()? };
     let parallelism = settings.parallelism.clone();
     let access = settings.access.clone();
     let counts_primes = registry.names().any(|name| name == "CountPrimes");
