@@ -33,6 +33,8 @@ mod replica;
 mod rpc;
 mod server;
 mod settings;
+#[cfg(feature = "mimalloc")]
+mod slack;
 mod telemetry;
 mod throttle;
 mod wire;

@@ -103,6 +103,11 @@ impl Charge {
         if budget.used.fetch_update(Relaxed, Relaxed, fits).is_err() {
             return Err(Failure::Overloaded(budget.full));
         }
+        // Once for each MiB that a charge reaches, so that small calls pay nothing.
+        #[cfg(feature = "mimalloc")]
+        if (self.bytes() + bytes) >> 20 > self.bytes() >> 20 {
+            crate::slack::keep_within_room();
+        }
         held.fetch_add(bytes, Relaxed);
         self.bytes.fetch_add(bytes, Relaxed);
         Ok(())
