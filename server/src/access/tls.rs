@@ -71,8 +71,10 @@ impl Tls {
                 _ => Ok((stream, Transport::Encrypted)),
             },
             Err((error, mut socket)) => {
-                if error.kind() == io::ErrorKind::InvalidData && self.warnings.allows() {
-                    tracing::warn!(%peer, %error, "a TLS handshake failed");
+                if error.kind() == io::ErrorKind::InvalidData
+                    && let Some(left_out) = self.warnings.pass()
+                {
+                    tracing::warn!(%peer, %error, left_out, "a TLS handshake failed");
                 }
                 // Closing over unread bytes resets the connection, and the caller loses the alert.
                 tokio::io::AsyncWriteExt::shutdown(&mut socket).await?;
