@@ -8,6 +8,7 @@ use actorpool_client::{
     load::{Arrival, OpenLoop, Sample},
 };
 use actorpool_containers::*;
+use futures_util::{FutureExt, TryFutureExt};
 
 const LOAD: OpenLoop = OpenLoop {
     per_second: 50.0,
@@ -35,13 +36,13 @@ async fn main() -> Result<()> {
     };
 
     let call = |_, random: &mut fastrand::Rng| {
-        let value = random.u64(..);
-        let echo = ProbeRequest { value, spin_micros: 200, ..Default::default() };
-        let echo = probe.dispatch(&echo, DEADLINE);
-        let routes = paths.fork_join(&[around_the_wall; 4], DEADLINE);
-        async move {
-            let (echo, routes) = tokio::try_join!(echo, routes)?;
-            Result::<_>::Ok(echo.value == value && routes.iter().all(|route| route.length == 4.0))
+        if random.bool() {
+            let value = random.u64(..);
+            let echo = ProbeRequest { value, spin_micros: 200, ..Default::default() };
+            probe.dispatch(&echo, DEADLINE).map_ok(move |echo| echo.value == value).boxed()
+        } else {
+            let routes = paths.fork_join(&[around_the_wall; 4], DEADLINE);
+            routes.map_ok(|routes| routes.iter().map(|route| route.length).eq([4.0; 4])).boxed()
         }
     };
     let print = |arrival| match arrival {

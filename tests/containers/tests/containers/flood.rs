@@ -43,20 +43,22 @@ impl Flooder {
     /// From 4 to 32 MiB, of large items or of small ones, which come back as results.
     pub(crate) async fn batch(&self) -> Outcome {
         let (bytes, item_bytes) = (4 << fastrand::usize(20..=23), 1 << fastrand::usize(10..=20));
-        let item = ProbeRequest { payload: vec![7; item_bytes].into(), ..Default::default() };
+        let item = ProbeRequest { payload: vec![7; item_bytes], ..Default::default() };
         let items = vec![encoded(item); bytes / item_bytes];
         let request = ForkJoinRequest { worker: "Probe".into(), items, ..Default::default() };
         outcome(self.pool().fork_join(request).await).map(drop)
     }
 
-    /// Shares a new map of up to 16 million cells, and searches it so that scratches grow.
+    /// Shares a new map of up to 10 million cells, and searches it so that scratches grow.
     pub(crate) async fn context(&self) -> Outcome {
-        let side = 256 << fastrand::u32(0..=4);
+        let side = 200 << fastrand::u32(0..=4);
         let mut cells = vec![1; (side * side) as usize];
         for _ in 0..side * 4 {
             cells[fastrand::usize(1..(side * side) as usize - 1)] = 0;
         }
-        let grid = Grid { width: side, height: side, cells: cells.into(), ..Default::default() };
+        // An index takes long to build, so most maps go without, and fill the store sooner.
+        let skip_path_index = fastrand::u8(..8) > 0;
+        let grid = Grid { width: side, height: side, cells, skip_path_index, ..Default::default() };
         let (worker, context) = ("FindPath".to_owned(), encoded(grid));
         let share = ShareContextRequest { worker, context, ..Default::default() };
         let context_id = outcome(self.pool().share_context(share).await)?.into_inner().context_id;

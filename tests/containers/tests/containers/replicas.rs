@@ -26,7 +26,7 @@ async fn calls_of(server: &Server, worker: &str) -> u64 {
 /// Waits until it gets more calls of both kinds: with a context and without.
 async fn gets_calls(server: &Server) {
     for worker in ["Probe", "FindPath"] {
-        let wanted = calls_of(server, worker).await + 20;
+        let wanted = calls_of(server, worker).await + 10;
         until("a server gets calls", async || calls_of(server, worker).await >= wanted).await;
     }
 }
@@ -70,7 +70,8 @@ async fn a_server_that_is_added_later_gets_its_share() {
     servers.push(replica(&network).await);
     gets_calls(&servers[3]).await;
 
-    let calls = || join_all(servers.iter().map(|server| calls_of(server, "Probe")));
+    let both = async |server| calls_of(server, "Probe").await + calls_of(server, "FindPath").await;
+    let calls = || join_all(servers.iter().map(both));
     let before = calls().await;
     assert_eq!(caller.failures_after(400).await, NONE);
     let shares: Vec<_> = calls().await.iter().zip(before).map(|(now, then)| now - then).collect();
