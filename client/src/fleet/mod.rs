@@ -34,6 +34,8 @@ pub(crate) struct Fleet {
     budget: Option<RetryBudget>,
     /// Among replicas with equal loads, whose turn it is.
     turn: AtomicUsize,
+    /// Random, so that short-lived clients do not all call one replica.
+    first_turn: usize,
     _discovery: AbortOnDropHandle<()>,
 }
 
@@ -56,7 +58,8 @@ impl Fleet {
             common,
             roster,
             budget: retries.then(RetryBudget::new),
-            turn: AtomicUsize::new(fastrand::usize(..1 << 16)),
+            turn: AtomicUsize::new(0),
+            first_turn: fastrand::usize(..1 << 16),
             _discovery: AbortOnDropHandle::new(discovery),
         })
     }

@@ -138,7 +138,10 @@ impl Fleet {
     /// The least loaded link that has what the job needs. The others are sent what they lack.
     fn choose(self: &Arc<Self>, needs: Needs, setbacks: &Setbacks) -> Option<Arc<Link>> {
         let roster = self.roster.read();
-        let first = self.turn.fetch_add(1, Relaxed).checked_rem(roster.replicas.len())?;
+        // Skipping a turn now and then keeps a caller's own rhythm from pairing one kind of call
+        // with the same replicas.
+        let turn = self.turn.fetch_add(1, Relaxed);
+        let first = (self.first_turn + turn + turn / 64).checked_rem(roster.replicas.len())?;
         let (before, after) = roster.replicas.split_at(first);
         let mut best = None;
         for replica in after.iter().chain(before) {
