@@ -24,6 +24,14 @@ groups:
           summary: "{{ $value | humanizePercentage }} of the calls to {{ $labels.worker }} fail in the worker"
           description: It returns errors, panics or is unavailable. The log and the callers' errors say why.
 
+      - alert: ActorpoolCallersRefused
+        expr: sum by (namespace, job) (rate(actorpool_calls_total{outcome="UNAUTHENTICATED"}[5m])) > 0.1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Callers are refused for their credentials
+          description: A token or a certificate may have been replaced before its callers had moved on.
+
   - name: actorpool-causes
     rules:
       - alert: ActorpoolCoresBusy

@@ -154,6 +154,10 @@ pub(crate) fn tls_refusal(why: &str) -> Option<&'static str> {
         ("InvalidContentType", "it does not speak TLS"),
         ("UnknownIssuer", "its certificate is from no authority that we trust; name its CA file"),
         ("not valid for name", "its certificate is for another name; set the TLS server name"),
+        (
+            "CaUsedAsEndEntity",
+            "its certificate is an authority's; make one with basicConstraints=CA:FALSE",
+        ),
         ("invalid peer certificate", "we refuse its certificate"),
         ("alert: CertificateExpired", "it refuses our certificate, which has expired"),
         ("alert: UnknownCA", "it refuses our certificate, whose authority it does not trust"),

@@ -41,8 +41,13 @@ impl File {
     }
 }
 
-/// A key is easily given in place of its path.
+/// A key or a token is easily given in place of its path.
 fn shown(path: &Path) -> String {
     let path = path.display().to_string();
-    if path.contains("-----BEGIN") { "PEM text as if it were a path".into() } else { path }
+    let is_one_long_word = path.len() >= 16 && !path.contains('.') && !path.starts_with('/');
+    match () {
+        () if path.contains("-----BEGIN") => "PEM text as if it were a path".into(),
+        () if is_one_long_word => "a file whose name looks like a token".into(),
+        () => path,
+    }
 }

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use rustls::{
-    Error, RootCertStore,
+    CertificateError, Error, RootCertStore,
+    client::verify_server_cert_signed_by_trust_anchor,
     crypto::{CryptoProvider, ring},
-    pki_types::{CertificateDer, PrivateKeyDer, pem, pem::PemObject},
+    pki_types::{CertificateDer, PrivateKeyDer, UnixTime, pem, pem::PemObject},
+    server::ParsedCertificate,
     sign::{CertifiedKey, SingleCertAndKey},
 };
 
@@ -44,6 +46,19 @@ pub fn identity(chain: &File, key: &File) -> Result<Arc<SingleCertAndKey>, Strin
             Err(key.fault("the key is not RSA of 2048 to 4096 bits, P-256, P-384 or Ed25519"))
         }
     }
+}
+
+/// Whether the first certificate in `chain` is past its end.
+pub fn has_expired(chain: &File) -> bool {
+    let Ok(chain) = certificates(chain) else { return false };
+    let algorithms = provider().signature_verification_algorithms.all;
+    // Dates are checked before issuers, so no authority is needed.
+    let verdict = ParsedCertificate::try_from(&chain[0]).and_then(|own| {
+        let (roots, now) = (RootCertStore::empty(), UnixTime::now());
+        verify_server_cert_signed_by_trust_anchor(&own, &roots, &[], now, algorithms)
+    });
+    use CertificateError::{Expired, ExpiredContext};
+    matches!(verdict, Err(Error::InvalidCertificate(Expired | ExpiredContext { .. })))
 }
 
 fn unusable(file: &File, error: &Error) -> String {

@@ -27,24 +27,28 @@ impl Token {
         }
     }
 
-    /// One or more, between commas or on lines of their own. A line that starts with `#` is skipped.
+    /// One or more, with commas or line ends between them.
     pub fn list(text: &str) -> Result<Vec<Self>, String> {
-        let mut tokens = Vec::new();
-        for (line, number) in text.lines().zip(1..).filter(|(line, _)| !line.starts_with('#')) {
-            for token in line.split(',').filter(|token| !token.trim().is_empty()) {
-                tokens.push(Self::new(token).map_err(|why| format!("line {number}: {why}"))?);
-            }
-        }
+        let tokens = text.split([',', '\n']).filter(|token| !token.trim().is_empty());
+        Self::counted(tokens.map(Self::new).collect::<Result<_, _>>()?)
+    }
+
+    /// One to a line, but for lines that start with `#`. A comma is refused, or the name in
+    /// `alice,<token>` would be a token too.
+    pub fn list_in(file: &File) -> Result<Vec<Self>, String> {
+        let lines =
+            file.text.lines().zip(1..).filter(|(it, _)| !it.is_empty() && !it.starts_with('#'));
+        let tokens = lines
+            .map(|(line, number)| Self::new(line).map_err(|why| format!("line {number}: {why}")));
+        tokens.collect::<Result<_, _>>().and_then(Self::counted).map_err(|why| file.fault(why))
+    }
+
+    fn counted(tokens: Vec<Self>) -> Result<Vec<Self>, String> {
         match tokens.len() {
             0 => Err("it holds no token".into()),
             1..=MAX_TOKENS => Ok(tokens),
             _ => Err(format!("it holds more than {MAX_TOKENS} tokens")),
         }
-    }
-
-    /// The [list](Self::list) in a file.
-    pub fn list_in(file: &File) -> Result<Vec<Self>, String> {
-        Self::list(&file.text).map_err(|why| file.fault(why))
     }
 
     /// The secret itself.

@@ -52,7 +52,7 @@ fn fail(error: StartError) -> ExitCode {
 }
 
 async fn serve(registry: Registry, arguments: Arguments) -> Result<ExitCode, StartError> {
-    logs::set_up()?;
+    let _flush_at_the_end = logs::set_up()?;
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let mut next_signal = async || {

@@ -201,3 +201,17 @@ tests:
         exp_samples:
           - labels: ALERTS{alertname="ActorpoolReplicaDown", alertstate="firing", severity="warning", instance="a"}
             value: 1
+
+  - name: refused callers are reported, and a stray one is not
+    interval: 30s
+    input_series:
+      - series: actorpool_calls_total{job="rotated", worker="(none)", outcome="UNAUTHENTICATED"}
+        values: 0+30x30
+      - series: actorpool_calls_total{job="calm", worker="(none)", outcome="UNAUTHENTICATED"}
+        values: 0+1x30
+    promql_expr_test:
+      - expr: ALERTS{alertstate="firing"}
+        eval_time: 14m
+        exp_samples:
+          - labels: ALERTS{alertname="ActorpoolCallersRefused", alertstate="firing", severity="warning", job="rotated"}
+            value: 1

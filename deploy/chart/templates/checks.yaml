@@ -32,7 +32,7 @@
 {{- end }}
 {{- range .extraEnv }}
 {{- if hasPrefix "ACTORPOOL_" .name }}
-{{- fail (printf "extraEnv has %s; give it under `settings`" .name) }}
+{{- fail (printf "extraEnv has %s; give it under `settings`, or tokens in `auth.existingSecret`" .name) }}
 {{- end }}
 {{- end }}
 {{- end }}

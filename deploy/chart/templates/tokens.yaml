@@ -10,6 +10,6 @@ kind: Secret
   annotations:
     helm.sh/hook: pre-install,pre-upgrade
 data:
-  {{ quote .Values.auth.secretKey }}: {{ randAlphaNum 43 | b64enc }}
+  {{ quote .Values.auth.secretKey }}: {{ randAlphaNum 43 | printf "%s\n" | b64enc }}
 {{- end }}
 {{- end }}

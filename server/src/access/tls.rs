@@ -1,6 +1,12 @@
 //! TLS and client certificates.
 
-use std::{io, sync::Arc};
+use std::{
+    io,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+};
 
 use actorpool_credentials::{File, Live, pem};
 use rustls::{
@@ -38,6 +44,19 @@ impl Tls {
             return Ok(None);
         };
         let paths = [chain, key].into_iter().chain(&settings.tls_client_ca).cloned().collect();
+        let has_one = AtomicBool::new(false);
+        let configure = move |files: &[File]| {
+            let config = configure(files)?;
+            // At the start there is no better one, and a renewed one is picked up without a restart.
+            match (has_one.swap(true, Relaxed), pem::has_expired(&files[0])) {
+                (true, true) => return Err("the new certificate has expired".into()),
+                (false, true) => {
+                    tracing::error!("the certificate in ACTORPOOL_TLS_CERT has expired")
+                }
+                (_, false) => {}
+            }
+            Ok(config)
+        };
         let config = Live::follow(paths, configure, era.on_reload("TLS files"))
             .map_err(|why| StartError::Setting(format!("cannot set up TLS: {why}")))?;
 

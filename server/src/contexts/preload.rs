@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 use super::{Kind, Recipe, Stored};
 use crate::{
     Settings, StartError,
+    failure::{Failure, Overload},
     memory::{Account, Charge},
     pool::Caller,
     replica::Replica,
@@ -39,7 +40,8 @@ impl Preload {
             let variable = format!("ACTORPOOL_PRELOAD__{}", user.to_uppercase());
             let Some(kind) = catalog.context_of(user) else {
                 return Err(StartError::Setting(format!(
-                    "{variable} names no worker or kind of actor that takes a context"
+                    "{variable} names no worker{} that takes a context",
+                    if settings.actors { " or kind of actor" } else { " (actors are turned off)" }
                 )));
             };
             let failed = |path: &Path, cause: String| {
@@ -69,7 +71,13 @@ impl Preload {
         let stored = contexts.share(&self.kind, recipe, &Caller::new("(server)"), pool).await;
         let path = self.path.display();
         if let Err(failure) = stored.prepared.wait().await {
-            tracing::error!("cannot preload {path}: {failure}; the server stays not ready");
+            let cause = match failure {
+                Failure::Overloaded(Overload::ContextMemory) => {
+                    "the preloaded contexts do not fit ACTORPOOL_CONTEXT_MEMORY".into()
+                }
+                other => other.message(),
+            };
+            tracing::error!("cannot preload {path}: {cause}; the server stays not ready");
             return false;
         }
         tracing::info!("preloaded {path} as context {}", stored.id);
@@ -92,7 +100,7 @@ fn files_at(path: &Path) -> io::Result<Vec<PathBuf>> {
     let entries = fs::read_dir(path)?.collect::<io::Result<Vec<_>>>()?;
     let shown =
         entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-    let mut files: Vec<_> = shown.map(fs::DirEntry::path).filter(|path| path.is_file()).collect();
+    let mut files: Vec<_> = shown.map(fs::DirEntry::path).filter(|path| !path.is_dir()).collect();
     files.sort();
     if files.is_empty() { Err(io::Error::other("the folder holds no files")) } else { Ok(files) }
 }

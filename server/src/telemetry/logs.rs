@@ -7,13 +7,16 @@ use std::{
 };
 
 use tracing::Subscriber;
-use tracing_subscriber::{EnvFilter, filter::LevelFilter, util::SubscriberInitExt};
+use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
+use tracing_subscriber::{EnvFilter, fmt::MakeWriter, util::SubscriberInitExt};
 
 use super::{bad_variable, variable};
 use crate::{StartError, failure::printable, jobs::in_worker_code, throttle::Throttle};
 
 /// Only a variable, because the log begins before the file of settings is read.
 pub(crate) const FORMAT_VARIABLE: &str = "ACTORPOOL_LOG_FORMAT";
+
+const MAX_WAITING_LINES: usize = 4096;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Format {
@@ -30,8 +33,12 @@ impl Format {
         }
     }
 
-    fn subscriber(self, filter: EnvFilter) -> Box<dyn Subscriber + Send + Sync> {
-        let builder = tracing_subscriber::fmt().with_env_filter(filter).with_writer(stderr);
+    fn subscriber(
+        self,
+        filter: EnvFilter,
+        writer: impl for<'a> MakeWriter<'a> + Send + Sync + 'static,
+    ) -> Box<dyn Subscriber + Send + Sync> {
+        let builder = tracing_subscriber::fmt().with_env_filter(filter).with_writer(writer);
         match self {
             Self::Text => {
                 Box::new(builder.with_ansi(stderr().is_terminal()).with_target(false).finish())
@@ -41,15 +48,22 @@ impl Format {
     }
 }
 
-/// A program that has set up `tracing` itself keeps its subscriber.
-pub(crate) fn set_up() -> Result<(), StartError> {
+/// A program that has set up `tracing` itself keeps its subscriber. Dropping the result flushes.
+pub(crate) fn set_up() -> Result<WorkerGuard, StartError> {
     let format = Format::from_variable()?;
-    let filter = EnvFilter::builder().with_default_directive(LevelFilter::INFO.into());
-    let (filter, mistake) = match filter.from_env() {
+    // `warning` would be read as the name of a crate. Without a level of its own, a filter gets ours.
+    let filter =
+        EnvFilter::builder().parse(format!("info,{}", variable("RUST_LOG").unwrap_or_default()));
+    let (filter, mistake) = match filter {
         Ok(filter) => (filter, None),
-        Err(mistake) => (filter.parse_lossy(""), Some(mistake)),
+        Err(mistake) => (EnvFilter::new("info"), Some(mistake)),
     };
-    let is_ours = format.subscriber(filter).try_init().is_ok();
+    // A log driver that stalls must cost lines, not probes and connections.
+    let (writer, flush) = NonBlockingBuilder::default()
+        .buffered_lines_limit(MAX_WAITING_LINES)
+        .thread_name("log")
+        .finish(stderr());
+    let is_ours = format.subscriber(filter, writer).try_init().is_ok();
     if let Some(mistake) = mistake.filter(|_| is_ours) {
         tracing::warn!("RUST_LOG is ignored: {mistake}");
     }
@@ -59,23 +73,28 @@ pub(crate) fn set_up() -> Result<(), StartError> {
         if in_worker_code() {
             log_worker_panic(panic, &in_workers);
         } else if is_ours && format == Format::Json {
-            log_other_panic(panic);
+            at_once(|| log_other_panic(panic));
         } else {
             usual(panic);
         }
     }));
-    Ok(())
+    Ok(flush)
 }
 
 /// Says why the program ends, whatever `RUST_LOG` says.
 pub(crate) fn last_words(error: &StartError) {
     match Format::from_variable() {
-        Ok(json @ Format::Json) => {
-            let unfiltered = json.subscriber(EnvFilter::new("error"));
-            tracing::subscriber::with_default(unfiltered, || tracing::error!("{error}"));
-        }
+        Ok(Format::Json) => at_once(|| tracing::error!("{error}")),
         _ => eprintln!("error: {error}"),
     }
+}
+
+/// Writes JSON past the filter and the queue, since the program is about to end.
+fn at_once(log: impl FnOnce()) {
+    tracing::subscriber::with_default(
+        Format::Json.subscriber(EnvFilter::new("error"), stderr),
+        log,
+    );
 }
 
 /// A message that was put together at run time may quote an input, so only the caller gets that.

@@ -66,7 +66,30 @@ fn is_wanted(signal: &str) -> Result<bool, StartError> {
     {
         return Err(bad_variable(&name, &protocol, "grpc or http/protobuf"));
     }
-    // It is not quoted, since it may hold a password.
+    // The SDK would ignore these mistakes. What may hold a password is not quoted.
+    if let Some((name, headers)) = option("HEADERS")
+        && !headers.split(',').all(|it| {
+            it.trim().is_empty()
+                || it
+                    .split_once('=')
+                    .is_some_and(|(key, _)| http::HeaderName::try_from(key.trim()).is_ok())
+        })
+    {
+        return Err(StartError::Setting(format!("{name} must be key=value, with commas between")));
+    }
+    let queue_size = "OTEL_BSP_MAX_QUEUE_SIZE";
+    for (name, value) in
+        option("TIMEOUT").into_iter().chain(variable(queue_size).map(|it| (queue_size.into(), it)))
+    {
+        value
+            .parse::<std::num::NonZeroU64>()
+            .map_err(|_| bad_variable(&name, &value, "a whole number above 0"))?;
+    }
+    if endpoint.contains('@') {
+        return Err(StartError::Setting(format!(
+            "{endpoint_name} holds credentials, which belong in OTEL_EXPORTER_OTLP_HEADERS"
+        )));
+    }
     if !endpoint.parse::<http::Uri>().is_ok_and(|uri| uri.scheme_str() == Some("http")) {
         return Err(StartError::Setting(format!(
             "{endpoint_name} must be an http:// address, such as http://collector:4318. \

@@ -47,7 +47,8 @@ fn a_pod_for_jobs_follows_its_resources_and_takes_rotated_tokens() {
     let server = ApiServer::start();
     let resources = json!({"requests": {"cpu": "500m"}, "limits": {"memory": "384Mi"}});
     let pod = start(&server, "deployment", json!({"resources": resources}));
-    let (old, new) = (server.secret("actorpool-tokens", "tokens"), "n".repeat(43));
+    let (old, new) =
+        (server.secret("actorpool-tokens", "tokens").trim().to_owned(), "n".repeat(43));
     let status = |token| call(&pod, token, STATUS, json!({}));
 
     assert_eq!(status(None).unwrap_err(), "unauthenticated");

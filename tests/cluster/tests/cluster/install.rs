@@ -16,7 +16,7 @@ fn objects(server: &ApiServer) -> Vec<String> {
 fn install_and_upgrade(server: &ApiServer, mode: &str, workload: &str) -> Value {
     assert_eq!(server.release(&json!({"mode": mode})), "");
     let token = server.secret("actorpool-tokens", "tokens");
-    assert_eq!(token.len(), 43);
+    assert_eq!(token.strip_suffix('\n').map(str::len), Some(43), "a line can be appended");
     let before = server.admit(workload).unwrap();
 
     let drain = json!({"delaySeconds": 7, "actorSeconds": 100, "timeoutSeconds": 20});

@@ -64,7 +64,15 @@ async fn an_unusable_new_file_changes_nothing_and_is_logged_once_without_secrets
 
     swap(&own.key, &authority.issue("other").key);
     assert!(process.logged("keeping the earlier TLS files").await.contains("does not match"));
-    for (contents, words) in [("\n", "holds no token"), ("hush hush", "line 1: character 5")] {
+    let expired = authority.expired("localhost");
+    swap(&own.cert, &expired.cert);
+    swap(&own.key, &expired.key);
+    process.logged("the new certificate has expired").await;
+    for (contents, words) in [
+        ("\n", "holds no token"),
+        ("hush hush", "line 1: character 5"),
+        ("\nhush,hush", "line 2: character 5"),
+    ] {
         fs::write(&tokens, contents).unwrap();
         process.logged(words).await;
         assert!(welcome.gets_in().await);
@@ -76,7 +84,7 @@ async fn an_unusable_new_file_changes_nothing_and_is_logged_once_without_secrets
     assert!(welcome.gets_in().await);
 
     let text = process.log();
-    assert_eq!(text.matches("keeping the earlier TLS files").count(), 1, "{text}");
+    assert_eq!(text.matches("keeping the earlier TLS files").count(), 2, "{text}");
     assert!(!text.contains("hush"), "{text}");
 }
 
@@ -116,6 +124,7 @@ async fn a_bad_file_stops_the_start_and_its_fault_is_named() {
             server().set("TOKENS_FILE", authority.write("l", "a\n".repeat(1 << 20)).display()),
             "1 MiB",
         ),
+        (server().set("TOKENS_FILE", "0123456789abcdef0123"), "looks like a token"),
         (server().set("TOKENS", " "), "holds no token"),
     ] {
         let log = program.refusal().await;

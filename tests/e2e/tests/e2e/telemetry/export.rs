@@ -84,6 +84,10 @@ async fn a_mistake_in_a_variable_is_named() {
         ("OTEL_TRACES_EXPORTER", "zipkin"),
         ("OTEL_TRACES_SAMPLER", "sometimes"),
         ("OTEL_TRACES_SAMPLER_ARG", "10%"),
+        ("OTEL_EXPORTER_OTLP_HEADERS", "Authorization: Bearer sesame=="),
+        ("OTEL_EXPORTER_OTLP_TIMEOUT", "5s"),
+        ("OTEL_BSP_MAX_QUEUE_SIZE", "0"),
+        ("OTEL_EXPORTER_OTLP_ENDPOINT", "http://ali:sesame@127.0.0.1:1"),
     ] {
         let program = exporting_to(&collector).env("OTEL_TRACES_SAMPLER", "traceidratio");
         let log = program.env(name, value).refusal().await;

@@ -77,3 +77,27 @@ async fn a_storm_of_failures_is_counted_in_a_few_lines() {
     assert_eq!(counts.map(|line| line["calls"].as_u64().unwrap()).sum::<u64>(), 2001);
     assert!(lines.len() < 16, "{lines:#?}");
 }
+
+#[tokio::test]
+async fn a_word_that_is_no_level_does_not_silence_the_log() {
+    crate::server().env("RUST_LOG", "warning").start().await.logged("parallelism").await;
+}
+
+#[tokio::test]
+async fn a_log_that_nobody_reads_holds_nothing_up() {
+    let (_unread, pipe) = std::io::pipe().unwrap();
+    let admin = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_e2e-server"));
+    // Each unknown variable is a warning. Together they fill the pipe before a port is bound.
+    command.envs((0..2000).map(|number| (format!("ACTORPOOL_UNKNOWN_{number}"), "1")));
+    command.env("ACTORPOOL_LISTEN", "127.0.0.1:0").env("ACTORPOOL_ADMIN_LISTEN", admin.to_string());
+    let mut server = command.stderr(pipe).spawn().unwrap();
+
+    let answered = tokio::spawn(async move {
+        until(async || tokio::net::TcpStream::connect(admin).await.is_ok()).await;
+        get(admin, "/livez").await.0
+    });
+    let answered = answered.await;
+    server.kill().and_then(|()| server.wait()).unwrap();
+    assert_eq!(answered.unwrap(), 200);
+}
