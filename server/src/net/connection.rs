@@ -1,7 +1,6 @@
 //! One connection, from its handshake to its retirement.
 
 use std::{
-    convert::Infallible,
     pin::pin,
     sync::{
         Arc,
@@ -105,10 +104,7 @@ async fn serve_http(
     max_age: Duration,
 ) -> Result<(), BoxError> {
     let link = Arc::new(link);
-    let service = service_fn(|request| {
-        let (front, link, arrived) = (front.clone(), link.clone(), Moment::now());
-        async move { Ok::<_, Infallible>(front.serve(request, link, arrived).await) }
-    });
+    let service = service_fn(|request| front.serve(request, link.clone(), Moment::now()));
     let received = Arc::new(AtomicUsize::new(0));
     let counter = received.clone();
     let socket =

@@ -2,10 +2,11 @@
 //! reads its deadline and caller, and counts its bytes in both directions. Whatever is not gRPC is
 //! taken for plain HTTP.
 
-use std::sync::Arc;
+use std::{convert::Infallible, sync::Arc};
 
 use bytes::Bytes;
 use foldhash::HashMap;
+use futures_util::{FutureExt, TryFutureExt, future::BoxFuture};
 use http::{
     HeaderMap, Request, Response, Version,
     header::{CONTENT_TYPE, ORIGIN},
@@ -39,6 +40,7 @@ use crate::{
     net::STREAM_WINDOW_BYTES,
     pool::Caller,
     replica::Replica,
+    telemetry::Trace,
 };
 
 /// What an open call holds apart from its messages: its task, its headers and its job.
@@ -46,6 +48,8 @@ const CALL_OVERHEAD_BYTES: usize = 4 << 10;
 
 /// What a frame holds apart from its bytes while it waits to be sent.
 const FRAME_OVERHEAD_BYTES: usize = 512;
+
+type Answering = BoxFuture<'static, Result<Response<Body>, Infallible>>;
 
 pub(crate) struct Front {
     replica: Arc<Replica>,
@@ -72,12 +76,19 @@ impl Front {
         &self.replica.access
     }
 
-    pub(crate) async fn serve(
-        &self,
+    /// Not `async`: a future that held the request would be several times as large, and is copied
+    /// several times on its way into a task.
+    pub(crate) fn serve(
+        self: &Arc<Self>,
         request: Request<Incoming>,
         link: Arc<Link>,
         arrived: Moment,
-    ) -> Response<impl http_body::Body<Data = Bytes, Error = Status> + use<>> {
+    ) -> impl Future<
+        Output = Result<
+            Response<impl http_body::Body<Data = Bytes, Error = Status> + use<>>,
+            Infallible,
+        >,
+    > + use<> {
         let is_grpc = is_grpc(&request, link.transport);
         let denial = (self.access().check(link.transport, request.headers()).err())
             .filter(|_| !(is_grpc && discovery::HEALTH_PATHS.contains(&request.uri().path())));
@@ -87,31 +98,24 @@ impl Front {
         let open = route.map(|_| self.replica.life.calls.token());
         let charge = Arc::new(Charge::empty(&account));
 
-        let response = match route {
-            _ if let Some(denial) = denial => Ok(self.deny(request, is_grpc, denial)),
-            // Boxed, so that a gRPC call's future stays small.
+        let mut trace = Trace::default();
+        let response: Answering = match route {
+            _ if let Some(denial) = denial => answered(self.deny(request, is_grpc, denial)),
             _ if !is_grpc => {
-                Ok(Box::pin(self.serve_plain(request, route, charge, link, arrived)).await)
+                Box::pin(self.clone().serve_plain(request, charge, link, arrived).map(Ok))
             }
             Some(route) => match self.admit_grpc(request, route, charge, link, arrived) {
                 Ok(request) => {
-                    let trace = Call::trace_of(&request);
-                    let Ok(response) = match route.to_actors {
+                    trace = Call::trace_of(&request);
+                    match route.to_actors {
                         true => self.actors.clone().call(request),
                         false => self.pool.clone().call(request),
                     }
-                    .await;
-                    trace.end_with_status(|| response.extensions().get());
-                    Ok(response)
                 }
-                Err(failure) => Err(failure),
+                Err(failure) => self.refuse(failure),
             },
-            None => Box::pin(self.serve_other(request, charge)).await,
+            None => self.serve_other(request, charge),
         };
-        let mut response = response.unwrap_or_else(|failure| {
-            Status::from(self.replica.count_unrouted(failure)).into_http()
-        });
-        Reply::take_over(&mut response);
 
         // A caller that does not read leaves frames with HTTP/2 long after their call has ended.
         let hold = move |data: Bytes| {
@@ -119,7 +123,15 @@ impl Front {
             charge.force(data.len() + FRAME_OVERHEAD_BYTES);
             Bytes::from_owner(Unsent { data, _charge: charge, _open: open.clone() })
         };
-        response.map(|body| body.map_frame(move |frame| frame.map_data(&hold)))
+        response.map_ok(move |mut response| {
+            trace.end_with_status(|| response.extensions().get());
+            Reply::take_over(&mut response);
+            response.map(|body| body.map_frame(move |frame| frame.map_data(&hold)))
+        })
+    }
+
+    fn refuse(&self, failure: Failure) -> Answering {
+        answered(Status::from(self.replica.count_unrouted(failure)).into_http())
     }
 
     /// The answer is the same whatever the path and the body.
@@ -196,14 +208,14 @@ impl Front {
     }
 
     async fn serve_plain(
-        &self,
+        self: Arc<Self>,
         request: Request<Incoming>,
-        route: Option<&Route>,
         charge: Arc<Charge>,
         link: Arc<Link>,
         arrived: Moment,
     ) -> Response<Body> {
         let (head, mut body) = request.into_parts();
+        let route = self.routes.get(head.uri.path());
         let answer = match self.admit_plain(&head, route, charge, link, arrived) {
             Ok(exchange) => exchange.answer(&mut body).await.map_err(Refusal::from),
             Err(refusal) => Err(refusal),
@@ -241,24 +253,26 @@ impl Front {
     }
 
     /// Health, reflection, and paths that lead nowhere.
-    async fn serve_other(
-        &self,
-        request: Request<Incoming>,
-        charge: Arc<Charge>,
-    ) -> Result<Response<Body>, Failure> {
+    fn serve_other(&self, request: Request<Incoming>, charge: Arc<Charge>) -> Answering {
         let path = request.uri().path();
         let Some(service) = self.discovery.find(route::service_of(path)) else {
-            return Ok(route::missing(path, &self.replica).into_http());
+            return answered(route::missing(path, &self.replica).into_http());
         };
-        charge.admit(CALL_OVERHEAD_BYTES)?;
+        if let Err(failure) = charge.admit(CALL_OVERHEAD_BYTES) {
+            return self.refuse(failure);
+        }
 
         let (limit, replica) = (discovery::MAX_MESSAGE_BYTES, self.replica.clone());
         let request =
             request.map(|body| Metered::new(body, charge.clone(), limit, Expect::Many, replica));
-        let Ok(response) = service.clone().call(request).await;
+        let response = service.clone().call(request);
         // A health Watch outlives its request.
-        Ok(response.map(|body| holding(body, charge)))
+        Box::pin(response.map_ok(|response| response.map(|body| holding(body, charge))))
     }
+}
+
+fn answered(response: Response<Body>) -> Answering {
+    Box::pin(std::future::ready(Ok(response)))
 }
 
 /// A web page never gets past this as gRPC: a browser speaks HTTP/2 only over TLS, and names the

@@ -136,7 +136,8 @@ pub(crate) async fn idle(bench: &mut Bench) {
     let [idle, ticking, resident] = bench
         .compare(async |_, server| {
             let client = Client::connect(server).await;
-            let percent = |before| (server.cpu_time() - before).div_duration_f64(time) * 100.0;
+            let percent =
+                |before: Duration| (server.cpu_time() - before).div_duration_f64(time) * 100.0;
             closed_loop(&client, 1, Duration::from_millis(1), spin(0)).await;
             tokio::time::sleep(WARM_UP).await;
 
