@@ -44,7 +44,10 @@ impl Server {
             .find_map(|line| line.split_once("listening on ")?.1.split_once(';')?.0.parse().ok())
             .expect("the server logs its address");
         std::thread::spawn(move || {
-            log.filter(|line| !line.contains(" INFO ")).for_each(|line| eprintln!("{line}"));
+            // The workloads count their own refusals.
+            let is_news =
+                |line: &String| !line.contains(" INFO ") && !line.contains("work has failed");
+            log.filter(is_news).for_each(|line| eprintln!("{line}"));
         });
         Self { child, address }
     }
