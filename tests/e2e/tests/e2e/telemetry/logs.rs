@@ -93,11 +93,11 @@ async fn a_log_that_nobody_reads_holds_nothing_up() {
     command.env("ACTORPOOL_LISTEN", "127.0.0.1:0").env("ACTORPOOL_ADMIN_LISTEN", admin.to_string());
     let mut server = command.stderr(pipe).spawn().unwrap();
 
-    let answered = tokio::spawn(async move {
+    let answered = std::panic::AssertUnwindSafe(async move {
         until(async || tokio::net::TcpStream::connect(admin).await.is_ok()).await;
         get(admin, "/livez").await.0
     });
-    let answered = answered.await;
+    let answered = futures_util::FutureExt::catch_unwind(answered).await;
     server.kill().and_then(|()| server.wait()).unwrap();
     assert_eq!(answered.unwrap(), 200);
 }
