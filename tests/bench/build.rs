@@ -1,4 +1,4 @@
-//! Generates the baseline's typed service.
+//! Generates the baseline's typed services.
 
 use protox::file::{ChainFileResolver, DescriptorSetFileResolver, IncludeFileResolver};
 
@@ -11,5 +11,6 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     compiler.include_imports(true).open_file("baseline.proto")?;
     Ok(tonic_prost_build::configure()
         .extern_path(".actorpool.diagnostics.v1", "::actorpool_diagnostics")
+        .extern_path(".actorpool.game.v1", "::actorpool_game")
         .compile_fds(compiler.file_descriptor_set())?)
 }

@@ -2,3 +2,6 @@
 #![allow(missing_docs, reason = "generated code")]
 
 include!(concat!(env!("OUT_DIR"), "/actorpool.workers.rs"));
+
+/// With this variable, the baseline serves the game's workers instead of Probe.
+pub const SERVE_GAME: &str = "SERVE_GAME";

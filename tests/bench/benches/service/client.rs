@@ -1,7 +1,7 @@
 //! A gRPC client on bare HTTP/2, light enough to share the cores with the server. It checks every
 //! reply, and leaves deadlines to the server.
 
-use std::time::Duration;
+use std::{net::SocketAddr, time::Duration};
 
 use actorpool_bench::{ProbeBatch, ProbeJob, ProbeOutput, ProbeResults};
 use actorpool_diagnostics::ProbeRequest;
@@ -46,7 +46,11 @@ impl Batch {
 
 impl Client {
     pub(crate) async fn connect(server: &Server) -> Self {
-        let socket = TcpStream::connect(server.address).await.unwrap();
+        Self::connect_to(server.address).await
+    }
+
+    pub(crate) async fn connect_to(address: SocketAddr) -> Self {
+        let socket = TcpStream::connect(address).await.unwrap();
         socket.set_nodelay(true).unwrap();
         let (sender, connection) = h2::client::Builder::new()
             .initial_window_size(WINDOW_BYTES)
@@ -55,7 +59,7 @@ impl Client {
             .await
             .unwrap();
         tokio::spawn(connection);
-        let uri = |path| format!("http://{}/actorpool.{path}", server.address).parse().unwrap();
+        let uri = |path| format!("http://{address}/actorpool.{path}").parse().unwrap();
         Self {
             sender,
             dispatch: uri("workers.Probe/Dispatch"),
@@ -83,9 +87,9 @@ impl Client {
         assert!(reply.results.iter().map(|result| &result.value).eq(&batch.values));
     }
 
-    /// The same method over Connect, with the longest deadline that the server allows.
-    pub(crate) async fn fork_join_in_json(&self, text: Bytes) -> Bytes {
-        let request = http::Request::post(self.fork_join.clone())
+    /// Calls a method over Connect, with the longest deadline that the server allows.
+    pub(crate) async fn call_in_json(&self, method: &Uri, text: Bytes) -> Bytes {
+        let request = http::Request::post(method.clone())
             .header(http::header::CONTENT_TYPE, "application/json")
             .header(http::header::CONTENT_LENGTH, text.len())
             .header("connect-timeout-ms", u32::MAX);
@@ -107,8 +111,12 @@ impl Client {
 
     /// Calls a method with one reply, such as `Pool/GetStatus`.
     pub(crate) async fn call<M: Message + Default>(&self, method: &str, body: Bytes) -> M {
-        let uri = format!("http://{}/actorpool.v1.{method}", self.stream.authority().unwrap());
-        self.unary(&uri.parse().unwrap(), body, None).await.unwrap()
+        self.unary(&self.method(&format!("v1.{method}")), body, None).await.unwrap()
+    }
+
+    /// `path` follows `actorpool.`.
+    pub(crate) fn method(&self, path: &str) -> Uri {
+        format!("http://{}/actorpool.{path}", self.stream.authority().unwrap()).parse().unwrap()
     }
 
     pub(crate) async fn open_stream(&self) -> (SendStream<Bytes>, Messages) {
@@ -133,7 +141,7 @@ impl Client {
         self.sender.clone().ready().await?.send_request(request.body(()).unwrap(), false)
     }
 
-    async fn unary<M: Message + Default>(
+    pub(crate) async fn unary<M: Message + Default>(
         &self,
         uri: &Uri,
         body: Bytes,
@@ -184,6 +192,7 @@ impl Messages {
     }
 
     async fn fill(&mut self, len: usize) {
+        self.buffer.reserve(len.saturating_sub(self.buffer.len()));
         while self.buffer.len() < len {
             let data = self.body.data().await.expect("the reply goes on").unwrap();
             self.body.flow_control().release_capacity(data.len()).unwrap();

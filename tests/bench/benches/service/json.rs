@@ -22,6 +22,7 @@ pub(crate) async fn cost_per_item(bench: &mut Bench) {
     println!("\n{:<66}{:>10}{:>10}", "Server CPU µs per item, on one core", "JSON", "gRPC");
     let server = Server::start(Contender::Actorpool, Some(1));
     let client = Client::connect(&server).await;
+    let method = client.method("workers.Probe/ForkJoin");
     let mut costs = Vec::new();
     for size in SIZES {
         let values = FIRST_VALUE..FIRST_VALUE + size;
@@ -31,7 +32,7 @@ pub(crate) async fn cost_per_item(bench: &mut Bench) {
         let batch = Batch::new(values.map(|value| ProbeRequest { value, ..Default::default() }));
 
         let over_json = async || {
-            let reply = client.fork_join_in_json(request.clone()).await;
+            let reply = client.call_in_json(&method, request.clone()).await;
             assert!(reply.starts_with(expected.as_bytes()), "the results are not the items");
         };
         let over_grpc = async || client.fork_join(&batch).await;

@@ -5,7 +5,10 @@
 
 mod actors;
 mod client;
+mod entrances;
+mod game;
 mod json;
+mod land;
 mod latency;
 mod load;
 mod overhead;
@@ -14,7 +17,6 @@ mod process;
 mod report;
 mod spread;
 mod through_client;
-mod workers;
 
 use futures_util::{FutureExt, future::LocalBoxFuture};
 
@@ -40,8 +42,17 @@ const WORKLOADS: &[(&str, Workload)] = &[
     ("tell-chain", |bench| actors::chain(bench).boxed_local()),
     ("idle-actors", |bench| actors::idle(bench).boxed_local()),
     ("json", |bench| json::cost_per_item(bench).boxed_local()),
-    ("workers", |bench| workers::through_fork_join(bench).boxed_local()),
+    ("connections", |bench| overhead::connections(bench).boxed_local()),
+    ("entrances", |bench| entrances::compare(bench).boxed_local()),
+    ("served-paths", |bench| entrances::paths_on_real_maps(bench).boxed_local()),
+    ("largest-map", |bench| entrances::largest_map(bench).boxed_local()),
+    ("game", |bench| game::play(bench).boxed_local()),
 ];
+
+fn variable<T: std::str::FromStr>(name: &str, default: &str) -> T {
+    let value = std::env::var(name).unwrap_or_else(|_| default.into());
+    value.parse().unwrap_or_else(|_| panic!("{name} cannot be {value:?}"))
+}
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
@@ -50,8 +61,7 @@ async fn main() {
     assert!(chosen.iter().all(|name| names.contains(&&**name)), "the workloads are {names:?}");
 
     let mut bench = Bench {
-        rounds: std::env::var("ROUNDS")
-            .map_or(5, |rounds| rounds.parse().expect("ROUNDS is a number")),
+        rounds: variable("ROUNDS", "5"),
         cores: std::thread::available_parallelism().unwrap().get(),
         missed: 0,
     };

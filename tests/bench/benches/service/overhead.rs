@@ -9,7 +9,7 @@ use actorpool_proto::v1::{
 
 use crate::{
     client::{Batch, Client, frame, spin},
-    load::{OpenLoop, closed_loop, percentile},
+    load::{OpenLoop, closed_loop, percentile, repeat_for},
     process::{Contender, Server},
     report::{Bench, Pair, Target},
 };
@@ -43,6 +43,31 @@ pub(crate) async fn dispatch(bench: &mut Bench) {
         .await;
     bench.times_less("Empty Dispatch, 256 in flight: CPU µs per job", unary, 2.0);
     bench.times_less("The same over DispatchStream, 32 to a message", stream, 20.0);
+}
+
+pub(crate) async fn connections(bench: &mut Bench) {
+    const CONNECTIONS: usize = 1000;
+    let [cpu, memory] = bench
+        .compare(async |_, server| {
+            let idle_mib = server.resident_mib();
+            let mut clients = Vec::new();
+            for _ in 0..CONNECTIONS {
+                clients.push(Client::connect(server).await);
+            }
+            let call_of = |caller: usize| {
+                let client = clients[caller].clone();
+                move || {
+                    let client = client.clone();
+                    async move { client.dispatch(spin(0), None).await.unwrap() }
+                }
+            };
+            let load = async |time| repeat_for(CONNECTIONS, time, call_of).await;
+            let cpu = cpu_per_unit(server, load).await;
+            [cpu, (server.resident_mib() - idle_mib) * 1024.0 / CONNECTIONS as f64]
+        })
+        .await;
+    bench.times_less("1,000 connections, a call on each: CPU µs per job", cpu, 1.0);
+    bench.absolute("  resident KiB per connection", memory, Target::AtMost(64.0));
 }
 
 async fn stream(client: &Client, time: Duration) -> usize {

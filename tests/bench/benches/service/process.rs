@@ -1,6 +1,7 @@
 //! The servers under test, each a process of its own.
 
 use std::{
+    ffi::OsStr,
     fs,
     io::{BufRead, BufReader},
     net::SocketAddr,
@@ -24,6 +25,14 @@ pub(crate) struct Server {
 impl Server {
     /// With its default settings, unless `cores` is given.
     pub(crate) fn start(contender: Contender, cores: Option<usize>) -> Self {
+        Self::start_with(contender, cores, &[])
+    }
+
+    pub(crate) fn start_with(
+        contender: Contender,
+        cores: Option<usize>,
+        variables: &[(&str, &OsStr)],
+    ) -> Self {
         let (program, cores_variable) = match contender {
             Contender::Actorpool => {
                 (env!("CARGO_BIN_EXE_bench-actorpool"), "ACTORPOOL_PARALLELISM")
@@ -36,6 +45,7 @@ impl Server {
             .env("ACTORPOOL_DIAGNOSTICS", "true")
             .env("RUST_LOG", "info")
             .envs(cores.map(|cores| (cores_variable, cores.to_string())))
+            .envs(variables.iter().copied())
             .stderr(Stdio::piped())
             .spawn()
             .expect("cargo has built the server");

@@ -108,7 +108,7 @@ fn percentiles<const N: usize>(rounds: &[[f64; N]], percent: usize) -> [f64; N] 
     std::array::from_fn(|index| percentile(rounds.iter().map(|round| round[index]), percent))
 }
 
-fn figure(value: f64) -> String {
+pub(crate) fn figure(value: f64) -> String {
     match value.abs() {
         _ if value.is_nan() => String::new(),
         ..1.0 => format!("{value:.3}"),

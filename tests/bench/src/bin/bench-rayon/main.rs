@@ -1,6 +1,8 @@
 //! What a careful team writes today: tonic's stock server, typed messages, rayon, and the system
 //! allocator. It does not link the `actorpool` crate, which would bring mimalloc with it.
 
+mod game;
+
 use actorpool_bench::{
     ProbeBatch, ProbeJob, ProbeOutput, ProbeResults,
     probe_server::{Probe, ProbeServer},
@@ -9,6 +11,8 @@ use actorpool_diagnostics::probe;
 use actorpool_worker::{Error, Job};
 use rayon::prelude::*;
 use tonic::{Request, Response, Status, transport::server::TcpIncoming};
+
+const MAX_MESSAGE_BYTES: usize = 64 << 20;
 
 struct Baseline;
 
@@ -50,6 +54,11 @@ async fn on_rayon<T: Send + 'static>(
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let incoming = TcpIncoming::bind(([127, 0, 0, 1], 0).into())?.with_nodelay(Some(true));
     eprintln!("listening on {};", incoming.local_addr()?);
-    let service = ProbeServer::new(Baseline).max_decoding_message_size(64 << 20);
-    Ok(tonic::transport::Server::builder().serve_with_incoming(service, incoming).await?)
+    let probe = ProbeServer::new(Baseline).max_decoding_message_size(MAX_MESSAGE_BYTES);
+    let mut server = tonic::transport::Server::builder();
+    // Routing has a cost, which the workloads that call only Probe should not pay.
+    if std::env::var_os(actorpool_bench::SERVE_GAME).is_none() {
+        return Ok(server.serve_with_incoming(probe, incoming).await?);
+    }
+    Ok(server.add_routes(game::routes()).serve_with_incoming(incoming).await?)
 }

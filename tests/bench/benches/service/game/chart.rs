@@ -1,0 +1,48 @@
+//! The README's chart.
+
+use plotters::prelude::*;
+
+use super::{GOOD_ENOUGH, Step};
+use crate::report::Pair;
+
+const OURS: RGBColor = RGBColor(0, 114, 178);
+const RAYON: RGBColor = RGBColor(213, 94, 0);
+const FONT: (&str, u32) = ("sans-serif", 18);
+
+pub(super) fn draw(path: &str, steps: &[Step]) -> Result<(), Box<dyn std::error::Error>> {
+    let area = SVGBackend::new(path, (760, 380)).into_drawing_area();
+    area.fill(&WHITE)?;
+    let most = steps.iter().map(|step| step.matches).max().unwrap_or(1);
+    let mut chart = ChartBuilder::on(&area)
+        .margin(20)
+        .x_label_area_size(48)
+        .y_label_area_size(64)
+        .build_cartesian_2d(0..most, 0.0..100.0)?;
+    chart
+        .configure_mesh()
+        .max_light_lines(0)
+        .bold_line_style(BLACK.mix(0.1))
+        .label_style(FONT)
+        .x_desc("Matches at 30 ticks a second")
+        .y_desc("Ticks answered in time")
+        .y_label_formatter(&|percent| format!("{percent:.0}%"))
+        .draw()?;
+
+    let sides: [(_, _, fn(&Pair) -> f64); 2] =
+        [("tonic + rayon", RAYON, |it| it.rayon), ("actorpool", OURS, |it| it.ours)];
+    for (name, colour, side) in sides {
+        let carried = super::carried(steps, side);
+        let points = steps.iter().map(|step| (step.matches, side(&step.ticks_in_time)));
+        let style = colour.filled().stroke_width(3);
+        chart
+            .draw_series(LineSeries::new(points, style).point_size(3))?
+            .label(format!("{name}: {GOOD_ENOUGH}% up to {carried} matches"))
+            .legend(move |(x, y)| PathElement::new([(x, y), (x + 20, y)], style));
+    }
+    chart
+        .configure_series_labels()
+        .position(SeriesLabelPosition::LowerLeft)
+        .label_font(FONT)
+        .draw()?;
+    Ok(area.present()?)
+}
