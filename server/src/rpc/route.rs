@@ -1,13 +1,13 @@
 //! Where each path leads.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use http::Uri;
 use prost_reflect::MethodDescriptor;
 use tonic::Status;
 
-use super::discovery;
+use super::{connect::Schemas, discovery};
 use crate::{
     Settings,
     clock::{Nanos, nanos},
@@ -29,6 +29,8 @@ pub(super) struct Route {
     pub typed: Option<(Arc<str>, Uri)>,
     /// Those of that worker or kind.
     limits: Option<Limits>,
+    /// Made by the first call in JSON.
+    schemas: OnceLock<Arc<Schemas>>,
 }
 
 impl Route {
@@ -55,6 +57,7 @@ impl Route {
                     reports: matches!(method.name(), "ListWorkers" | "GetStatus"),
                     typed: typed.map(|typed| (typed.into(), path)),
                     limits,
+                    schemas: OnceLock::new(),
                     method,
                 };
                 routes.insert(format!("/{}", route.name), route);
@@ -62,6 +65,10 @@ impl Route {
             services.push(name);
         }
         (routes, services)
+    }
+
+    pub(super) fn schemas(&self) -> &Arc<Schemas> {
+        self.schemas.get_or_init(|| Arc::new(Schemas::of(&self.method)))
     }
 
     pub(super) fn is_unary(&self) -> bool {

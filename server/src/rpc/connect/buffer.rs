@@ -66,11 +66,14 @@ impl Buffer {
         Self { bytes: Vec::new(), paid: None, payer, what, max_len }
     }
 
+    #[inline]
     pub(super) fn reserve(&mut self, more: usize) -> Result<(), Failure> {
+        if more <= self.bytes.capacity() - self.len() { Ok(()) } else { self.grow(more) }
+    }
+
+    #[cold]
+    fn grow(&mut self, more: usize) -> Result<(), Failure> {
         let (needed, capacity) = (self.len().saturating_add(more), self.bytes.capacity());
-        if needed <= capacity {
-            return Ok(());
-        }
         if needed > self.max_len {
             return Err(Failure::TooLarge {
                 what: self.what,
@@ -85,6 +88,7 @@ impl Buffer {
         Ok(())
     }
 
+    #[inline]
     pub(super) fn put(&mut self, bytes: &[u8]) -> Result<(), Failure> {
         self.reserve(bytes.len())?;
         self.bytes.extend_from_slice(bytes);

@@ -4,12 +4,12 @@ use std::{future::poll_fn, sync::Arc};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
-use prost_reflect::MessageDescriptor;
+use prost_reflect::{MessageDescriptor, MethodDescriptor};
 
 use super::{
     Exchange,
     buffer::{Buffer, Payer},
-    json::{self, Checkpoint},
+    json::{self, Checkpoint, Schema},
 };
 use crate::{
     Settings,
@@ -28,6 +28,18 @@ const MAX_INLINE_BYTES: usize = 1 << 10;
 /// A partial batch's results are written for this much of its deadline.
 const WRITE_PERCENT: u64 = 90;
 
+/// The messages of one method.
+pub(in crate::rpc) struct Schemas {
+    request: Schema,
+    reply: Schema,
+}
+
+impl Schemas {
+    pub(in crate::rpc) fn of(method: &MethodDescriptor) -> Self {
+        Self { request: Schema::new(&method.input()), reply: Schema::new(&method.output()) }
+    }
+}
+
 type Outcome = Result<Buffer, Failure>;
 
 /// Reads a file as a request would be read, so that a context gets the same id either way.
@@ -38,7 +50,7 @@ pub(crate) fn from_json(
 ) -> Result<Vec<u8>, Failure> {
     let charge = Arc::new(Charge::empty(&Account::new(&Budget::for_calls(settings.call_memory))));
     let wire = Buffer::new(Payer::growing(&charge), "its protobuf", settings.max_message_size);
-    json::read("its JSON", message, text, usize::MAX, wire, &|| Ok(())).map(Buffer::into_unpaid)
+    json::read("its JSON", &Schema::new(message), text, usize::MAX, wire, &|| Ok(())).map(Buffer::into_unpaid)
 }
 
 pub(super) struct Converter<'a>(pub &'a Exchange<'a>);
@@ -49,10 +61,10 @@ impl Converter<'_> {
         let payer = Payer::growing(&call.charge);
         let max_bytes = route.max_request_bytes(&replica.settings);
         let wire = Buffer::new(payer, "the request, as protobuf,", max_bytes);
-        let (message, max_items) = (route.method.input(), replica.settings.max_batch_items);
+        let (schemas, max_items) = (route.schemas().clone(), replica.settings.max_batch_items);
         let terms = self.terms(replica.catalog.json_lanes.reading);
         self.run(text.len(), terms, Stage::ReadingJson, move |checkpoint| {
-            json::read("the request", &message, &text, max_items, wire, checkpoint)
+            json::read("the request", &schemas.request, &text, max_items, wire, checkpoint)
         })
         .await
     }
@@ -67,7 +79,7 @@ impl Converter<'_> {
             terms.caller = Arc::new(Caller::new(format!("{} (actors)", call.caller.name)));
             (terms.deadline, payer) = (Moment::NEVER, Payer::forcing(&call.charge));
         }
-        let (message, text) = (route.method.output(), Buffer::new(payer, "the reply", usize::MAX));
+        let (schemas, text) = (route.schemas().clone(), Buffer::new(payer, "the reply", usize::MAX));
         let batch = (route.method.name() == "ForkJoin").then_some(request);
         let stop_at = call.arrived + (terms.deadline - call.arrived) / 100 * WRITE_PERCENT;
         self.run(
@@ -78,11 +90,11 @@ impl Converter<'_> {
                 // Moves all of it, so that its charge lasts as long as its pieces.
                 let reply = reply;
                 if batch.is_some_and(|batch| allows_partial(&batch)) {
-                    json::write_partial(&message, &reply.pieces, text, checkpoint, || {
+                    json::write_partial(&schemas.reply, &reply.pieces, text, checkpoint, || {
                         Moment::now() >= stop_at
                     })
                 } else {
-                    json::write(&message, &reply.pieces, text, checkpoint)
+                    json::write(&schemas.reply, &reply.pieces, text, checkpoint)
                 }
             },
         )

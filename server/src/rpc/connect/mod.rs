@@ -27,6 +27,7 @@ use self::{
     head::Format,
 };
 pub(super) use self::{
+    convert::Schemas,
     head::{format, timeout as timeout_of},
     response::Refusal,
 };

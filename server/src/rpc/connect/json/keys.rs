@@ -1,39 +1,42 @@
 //! Which keys an object may have.
 
-use prost_reflect::{FieldDescriptor, MessageDescriptor};
-
+use super::schema::Field;
 use crate::failure::{Failure, quotable};
 
 /// The field that `key` names in either spelling. `key` is JSON, with its quotes.
-pub(super) fn find(message: &MessageDescriptor, key: &str) -> Result<FieldDescriptor, Failure> {
-    let unescaped = key.contains('\\').then(|| serde_json::from_str::<String>(key).ok()).flatten();
-    let name = unescaped.as_deref().unwrap_or(key.trim_matches('"'));
-    message.get_field_by_json_name(name).or_else(|| message.get_field_by_name(name)).ok_or_else(
-        || {
-            let names: Vec<_> = message.fields().map(|field| field.name().to_owned()).collect();
-            let names = if names.is_empty() { "none".into() } else { names.join(", ") };
-            let name = quotable(name.as_bytes());
-            Failure::BadInput(format!("there is no field \"{name}\"; the fields are: {names}"))
-        },
-    )
+#[inline]
+pub(super) fn find<'a>(fields: &'a [Field], key: &str) -> Result<&'a Field, Failure> {
+    let named = |name: &str| {
+        let by_json_name = fields.iter().find(|field| field.json_name == name);
+        by_json_name.or_else(|| fields.iter().find(|field| field.name == name))
+    };
+    let name = &key[1..key.len() - 1];
+    if let Some(field) = named(name) {
+        return Ok(field);
+    }
+    let name = serde_json::from_str(key).unwrap_or_else(|_| name.to_owned());
+    named(&name).ok_or_else(|| {
+        let names: Vec<_> = fields.iter().map(|field| &*field.name).collect();
+        let names = if names.is_empty() { "none".into() } else { names.join(", ") };
+        let name = quotable(name.as_bytes());
+        Failure::BadInput(format!("there is no field \"{name}\"; the fields are: {names}"))
+    })
 }
 
 /// `len` is 0 for a field that was `null`, which leaves its oneof free.
+#[inline]
 pub(super) fn check_unique(
-    field: &FieldDescriptor,
+    field: &Field,
     len: usize,
-    given: &[(FieldDescriptor, usize)],
+    given: &[(&Field, usize)],
 ) -> Result<(), Failure> {
-    let (name, oneof) = (field.name(), field.containing_oneof().filter(|_| len > 0));
-    for (other, other_len) in given {
-        if other == field {
+    let name = &field.name;
+    for &(other, other_len) in given {
+        if other.number == field.number {
             return Err(Failure::BadInput(format!("`{name}` is given twice")));
         }
-        if oneof.is_some() && *other_len > 0 && other.containing_oneof() == oneof {
-            return Err(Failure::BadInput(format!(
-                "give `{}` or `{name}`, not both",
-                other.name()
-            )));
+        if field.oneof.is_some() && other.oneof == field.oneof && len > 0 && other_len > 0 {
+            return Err(Failure::BadInput(format!("give `{}` or `{name}`, not both", other.name)));
         }
     }
     Ok(())

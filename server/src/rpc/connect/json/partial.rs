@@ -4,11 +4,11 @@
 use actorpool_proto::v1::{FailedRange, ForkJoinResponse};
 use bytes::Bytes;
 use prost::Message;
-use prost_reflect::MessageDescriptor;
 
 use super::{
-    Buffer, Checkpoint, Output, nested,
-    write::{records, unwritable, write},
+    Buffer, Checkpoint, Output,
+    schema::{Field, Form, Schema},
+    write::{Record, records, unwritable, write},
 };
 use crate::failure::{Failure, Stage};
 
@@ -16,25 +16,25 @@ const RESULTS: u32 = 1;
 
 /// As [`write()`], but the results that are left when `is_late` become a range of failures.
 pub(in crate::rpc::connect) fn write_partial(
-    message: &MessageDescriptor,
+    schema: &Schema,
     pieces: &[Bytes],
     text: Buffer,
     checkpoint: Checkpoint,
     is_late: impl Fn() -> bool,
 ) -> Result<Buffer, Failure> {
-    let Some(result) = message.get_field(RESULTS).as_ref().and_then(nested) else {
+    let &[Field { number: RESULTS, form: Form::Message(result), .. }, ..] = schema.root() else {
         // Plain bytes cost next to nothing to write.
-        return write(message, pieces, text, checkpoint);
+        return write(schema, pieces, text, checkpoint);
     };
     let (mut output, mut rest) = (Output::new(text, checkpoint), ForkJoinResponse::default());
     let (mut written, mut unwritten) = (0, 0);
     output.put(b"{")?;
     for record in pieces.iter().flat_map(|piece| records(piece)) {
-        let (number, record) = record?;
-        let Some(content) = record.content.filter(|_| number == RESULTS) else {
-            rest.merge(record.whole).map_err(unwritable)?;
+        let (number, Record { whole, content }) = record?;
+        if number != RESULTS {
+            rest.merge(whole).map_err(unwritable)?;
             continue;
-        };
+        }
         if written + unwritten == 0 {
             output.put(b"\"results\":[")?;
         }
@@ -43,7 +43,7 @@ pub(in crate::rpc::connect) fn write_partial(
             output.put(b"{},")?;
         } else {
             written += 1;
-            output.message(&result, &[content], 1)?;
+            output.message(schema, schema.fields(result), &[content], 1)?;
             output.put(b",")?;
         }
     }
@@ -60,8 +60,8 @@ pub(in crate::rpc::connect) fn write_partial(
         rest.failures.push(FailedRange { first, count, code, reason, message });
     }
     let rest = rest.encode_to_vec();
-    for field in message.fields() {
-        output.field(&field, &[&rest], 0)?;
+    for field in schema.root() {
+        output.field(schema, field, &[&rest], 0)?;
     }
     output.close(b"}\n")?;
     output.buffer.shrink_to_fit();

@@ -3,15 +3,12 @@
 
 use std::fmt::{self, Display};
 
-use prost::{
-    Message,
-    encoding::{WireType, encode_key, encode_varint},
-};
-use prost_reflect::{DynamicMessage, FieldDescriptor, MessageDescriptor};
+use prost::{Message, encoding::WireType};
+use prost_reflect::{DynamicMessage, FieldDescriptor};
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Unexpected, Visitor};
 use serde_json::value::RawValue;
 
-use super::{Buffer, Checkpoint, Output, PART_BYTES, growth, keys, nested};
+use super::{Buffer, Checkpoint, Output, keys, scalar::Scalar, schema::{Count, Field, Form, Schema}};
 use crate::{
     failure::{Failure, Limit, printable},
     wire::{Fields, Value},
@@ -19,10 +16,10 @@ use crate::{
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
-/// Appends the `message` in `text` to `wire`. Its own lists may have `max_items` elements.
+/// Appends the message in `text` to `wire`. Its own lists may have `max_items` elements.
 pub(in crate::rpc::connect) fn read(
     what: &str,
-    message: &MessageDescriptor,
+    schema: &Schema,
     text: &[u8],
     max_items: usize,
     wire: Buffer,
@@ -33,9 +30,10 @@ pub(in crate::rpc::connect) fn read(
         return Ok(wire);
     }
     let output = Output::new(wire, checkpoint);
-    let mut reader = Reader { output, max_items, depth: 0, failure: None, path: String::new() };
+    let (given, path) = Default::default();
+    let mut reader = Reader { output, schema, max_items, depth: 0, given, failure: None, path };
     let mut json = serde_json::Deserializer::from_slice(text);
-    let read = Node(&mut reader, Shape::Object(message)).deserialize(&mut json);
+    let read = Node(&mut reader, Shape::Object(schema.root())).deserialize(&mut json);
     let Err(error) = read.and_then(|_| json.end()) else { return Ok(reader.output.buffer) };
 
     let cause = match reader.failure {
@@ -52,9 +50,12 @@ pub(in crate::rpc::connect) fn read(
 
 struct Reader<'a> {
     output: Output<'a>,
+    schema: &'a Schema,
     max_items: usize,
     /// The objects that are open.
     depth: usize,
+    /// Their fields so far, each with the number of its bytes.
+    given: Vec<(&'a Field, usize)>,
     /// Why it stopped, which serde's errors cannot carry.
     failure: Option<Failure>,
     /// Where it stopped. It is put together on the way out.
@@ -63,13 +64,13 @@ struct Reader<'a> {
 
 #[derive(Clone, Copy)]
 enum Shape<'a> {
-    Object(&'a MessageDescriptor),
-    List(&'a FieldDescriptor),
-    Map(&'a FieldDescriptor),
+    Object(&'a [Field]),
+    List(&'a Field),
+    Map(&'a Field),
 }
 
 /// Reads one value of that shape, and gives whether it was other than `null`.
-struct Node<'a, 'b>(&'a mut Reader<'b>, Shape<'a>);
+struct Node<'a, 'b>(&'a mut Reader<'b>, Shape<'b>);
 
 impl<'de> DeserializeSeed<'de> for Node<'_, '_> {
     type Value = bool;
@@ -97,7 +98,7 @@ impl<'de> Visitor<'de> for Node<'_, '_> {
 
     fn visit_map<A: MapAccess<'de>>(self, members: A) -> Result<bool, A::Error> {
         match self.1 {
-            Shape::Object(message) => self.0.object(message, members)?,
+            Shape::Object(fields) => self.0.object(fields, members)?,
             Shape::Map(field) => self.0.map(field, members)?,
             Shape::List(_) => {
                 return Err(de::Error::invalid_type(Unexpected::Other("object"), &self));
@@ -108,9 +109,11 @@ impl<'de> Visitor<'de> for Node<'_, '_> {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut elements: A) -> Result<bool, A::Error> {
         match self.1 {
-            Shape::List(field) => match nested(field) {
-                Some(message) => self.0.list_of_messages(field, &message, elements)?,
-                None => self.0.list_of_values(field, elements)?,
+            Shape::List(field) => match field.form {
+                Form::Message(message) => {
+                    self.0.list_of_messages(field, self.0.schema.fields(message), elements)?;
+                }
+                _ => self.0.list_of_values(field, elements)?,
             },
             // Lua cannot tell an empty object from an empty array, and writes both as `[]`.
             _ if elements.next_element::<&RawValue>()?.is_none() => {}
@@ -120,118 +123,125 @@ impl<'de> Visitor<'de> for Node<'_, '_> {
     }
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
     fn object<'de, A: MapAccess<'de>>(
         &mut self,
-        message: &MessageDescriptor,
+        fields: &'a [Field],
         mut members: A,
     ) -> Result<(), A::Error> {
-        // Each field so far, with the number of its bytes.
-        let mut given: Vec<(FieldDescriptor, usize)> = Vec::new();
+        let first = self.given.len();
         self.depth += 1;
         while let Some(key) = members.next_key::<&RawValue>()? {
-            let field = self.attempt(|_| keys::find(message, key.get()))?;
+            let field = self.attempt(|_| keys::find(fields, key.get()))?;
             let start = self.len();
-            let read = self.member(&field, &mut members);
-            self.within(read, format_args!(".{}", field.name()))?;
+            let read = self.member(field, &mut members);
+            self.within(read, format_args!(".{}", field.name))?;
             let len = self.len() - start;
-            self.attempt(|_| keys::check_unique(&field, len, &given))?;
+            self.attempt(|reader| keys::check_unique(field, len, &reader.given[first..]))?;
 
-            let later = given.iter().filter(|(other, _)| other.number() > field.number());
+            let later = self.given[first..].iter().filter(|(other, _)| other.number > field.number);
             let place = start - later.map(|(_, len)| len).sum::<usize>();
-            self.output.buffer[place..].rotate_right(len);
-            given.push((field, len));
+            if place < start {
+                self.output.buffer[place..].rotate_right(len);
+            }
+            self.given.push((field, len));
         }
+        self.given.truncate(first);
         self.depth -= 1;
         Ok(())
     }
 
     fn member<'de, A: MapAccess<'de>>(
         &mut self,
-        field: &FieldDescriptor,
+        field: &'a Field,
         members: &mut A,
     ) -> Result<(), A::Error> {
-        if field.is_list() {
-            members.next_value_seed(Node(self, Shape::List(field)))?;
-        } else if field.is_map() {
-            members.next_value_seed(Node(self, Shape::Map(field)))?;
-        } else if let Some(message) = nested(field) {
-            let start = self.len();
-            if members.next_value_seed(Node(self, Shape::Object(&message)))? {
-                self.attempt(|reader| reader.enclose(field, start))?;
+        match (field.count, &field.form) {
+            (Count::List, _) => members.next_value_seed(Node(self, Shape::List(field))).map(drop),
+            (Count::Map, _) => members.next_value_seed(Node(self, Shape::Map(field))).map(drop),
+            (Count::One, &Form::Message(message)) => {
+                let object = Shape::Object(self.schema.fields(message));
+                self.enclosed(field, |reader| members.next_value_seed(Node(reader, object))).map(drop)
             }
-        } else {
-            let value = members.next_value::<&RawValue>()?;
-            self.attempt(|reader| reader.part(field, &[value.get()]))?;
+            (Count::One, _) => {
+                let value = members.next_value::<&RawValue>()?;
+                self.attempt(|reader| reader.value(field, value.get()))
+            }
         }
-        Ok(())
     }
 
     fn list_of_messages<'de, A: SeqAccess<'de>>(
         &mut self,
-        field: &FieldDescriptor,
-        message: &MessageDescriptor,
+        field: &Field,
+        fields: &'a [Field],
         mut elements: A,
     ) -> Result<(), A::Error> {
         for index in 0.. {
-            let start = self.len();
-            let read = match elements.next_element_seed(Node(self, Shape::Object(message))) {
-                Ok(None) => break,
-                Ok(Some(true)) => self.attempt(|reader| {
-                    reader.check_index(index).and_then(|()| reader.enclose(field, start))
-                }),
-                Ok(Some(false)) => Err(de::Error::invalid_type(Unexpected::Unit, &"an object")),
-                Err(error) => Err(error),
-            };
-            self.within(read, format_args!("[{index}]"))?;
+            let read = self.enclosed(field, |reader| {
+                match elements.next_element_seed(Node(reader, Shape::Object(fields)))? {
+                    None => Ok(false),
+                    Some(true) => reader.attempt(|it| it.check_index(index)).map(|()| true),
+                    Some(false) => Err(de::Error::invalid_type(Unexpected::Unit, &"an object")),
+                }
+            });
+            if !self.within(read, format_args!("[{index}]"))? {
+                break;
+            }
         }
         Ok(())
     }
 
     fn list_of_values<'de, A: SeqAccess<'de>>(
         &mut self,
-        field: &FieldDescriptor,
+        field: &Field,
         mut elements: A,
     ) -> Result<(), A::Error> {
-        let start = self.len();
-        let mut next = elements.next_element::<&RawValue>()?;
-        let mut index = 0;
-        while next.is_some() {
-            let (mut texts, mut bytes) = (vec!["["], 0);
-            while let Some(value) = next.filter(|_| bytes < PART_BYTES) {
-                self.attempt(|reader| reader.check_index(index))?;
-                texts.extend([value.get(), ","]);
-                (index, bytes) = (index + 1, bytes + value.get().len() + 1);
-                next = elements.next_element()?;
+        let mut read = |reader: &mut Self| {
+            let mut index = 0;
+            while let Some(value) = elements.next_element::<&RawValue>()? {
+                reader.attempt(|it| it.check_index(index).and_then(|()| it.value(field, value.get())))?;
+                index += 1;
             }
-            texts.pop();
-            texts.push("]");
-            self.attempt(|reader| reader.part(field, &texts))?;
-        }
-        if field.is_packed() && index > 0 {
-            self.attempt(|reader| reader.enclose(field, start))?;
-        }
-        Ok(())
+            Ok(index > 0)
+        };
+        if field.is_packed { self.enclosed(field, read) } else { read(self) }.map(drop)
     }
 
     /// An entry at a time, which also keeps their order.
-    fn map<'de, A: MapAccess<'de>>(
-        &mut self,
-        field: &FieldDescriptor,
-        mut entries: A,
-    ) -> Result<(), A::Error> {
+    fn map<'de, A: MapAccess<'de>>(&mut self, field: &Field, mut entries: A) -> Result<(), A::Error> {
         while let Some((key, value)) = entries.next_entry::<&RawValue, &RawValue>()? {
-            self.attempt(|reader| reader.part(field, &["{", key.get(), ":", value.get(), "}"]))?;
+            let entry = ["{", key.get(), ":", value.get(), "}"];
+            self.attempt(|reader| reader.part(&field.descriptor, &entry))?;
         }
         Ok(())
     }
 
-    /// Converts a value of `field`, given as `texts` in a row. Of a packed list it writes the
-    /// bare elements.
+    /// Converts a value of `field`, or an element if it is a list.
+    #[inline]
+    fn value(&mut self, field: &Field, json: &str) -> Result<(), Failure> {
+        if let Form::Scalar(kind) = &field.form
+            && let Some(value) = Scalar::parse(kind, json)
+        {
+            if value.is_default() && !field.keeps_default {
+                return Ok(());
+            }
+            if !field.is_packed {
+                self.output.key(field.number, value.wire_type())?;
+            }
+            return self.output.encode(value);
+        }
+        check_exact(&field.descriptor, json)?;
+        match field.count {
+            Count::List => self.part(&field.descriptor, &["[", json, "]"]),
+            _ => self.part(&field.descriptor, &[json]),
+        }
+    }
+
+    /// Has prost-reflect convert a value of `field`, given as `texts` in a row. Of a packed list it
+    /// writes the bare elements.
     fn part(&mut self, field: &FieldDescriptor, texts: &[&str]) -> Result<(), Failure> {
-        check_exact(field, texts)?;
         let bytes = texts.iter().map(|text| text.len()).sum();
-        let _paid = self.output.pay_for_part(bytes, || growth(field))?;
+        let _paid = self.output.pay_for_part(field, bytes)?;
         let mut text = String::with_capacity(bytes + field.name().len() + 5);
         text.extend(["{\"", field.name(), "\":"].iter().chain(texts).chain(&["}"]).copied());
 
@@ -246,14 +256,32 @@ impl Reader<'_> {
         }
     }
 
-    /// Makes what was written since `start` a value of `field`.
-    fn enclose(&mut self, field: &FieldDescriptor, start: usize) -> Result<(), Failure> {
-        let mut header = Vec::with_capacity(16);
-        encode_key(field.number(), WireType::LengthDelimited, &mut header);
-        encode_varint((self.len() - start) as u64, &mut header);
-        self.output.put(&header)?;
-        self.output.buffer[start..].rotate_right(header.len());
-        Ok(())
+    /// Makes what `read` writes a value of `field`, if it says that it found one.
+    #[inline]
+    fn enclosed<E: de::Error>(
+        &mut self,
+        field: &Field,
+        read: impl FnOnce(&mut Self) -> Result<bool, E>,
+    ) -> Result<bool, E> {
+        let before = self.len();
+        // Most values are short enough for a length of one byte.
+        self.attempt(|reader| {
+            reader.output.key(field.number, WireType::LengthDelimited)?;
+            reader.output.put(&[0])
+        })?;
+        let start = self.len();
+        let found = read(self)?;
+        match self.len() - start {
+            _ if !found => self.output.buffer.truncate(before),
+            short @ ..0x80 => self.output.buffer[start - 1] = short as u8,
+            long => {
+                self.output.buffer[start - 1] = long as u8 | 0x80;
+                self.attempt(|reader| reader.output.varint(long as u64 >> 7))?;
+                let added = self.len() - start - long;
+                self.output.buffer[start..].rotate_right(added);
+            }
+        }
+        Ok(found)
     }
 
     /// The one list of a request itself is its batch.
@@ -268,6 +296,7 @@ impl Reader<'_> {
         self.output.buffer.len()
     }
 
+    #[inline]
     fn attempt<T, E: de::Error>(
         &mut self,
         step: impl FnOnce(&mut Self) -> Result<T, Failure>,
@@ -278,26 +307,25 @@ impl Reader<'_> {
         })
     }
 
-    fn within<E>(&mut self, read: Result<(), E>, place: impl Display) -> Result<(), E> {
+    #[inline]
+    fn within<T, E>(&mut self, read: Result<T, E>, place: impl Display) -> Result<T, E> {
         read.inspect_err(|_| self.path.insert_str(0, &place.to_string()))
     }
 }
 
 /// A number that is not written as a 64-bit integer is read as a float, which would round a seed.
-fn check_exact(field: &FieldDescriptor, texts: &[&str]) -> Result<(), Failure> {
+fn check_exact(field: &FieldDescriptor, text: &str) -> Result<(), Failure> {
     use prost_reflect::Kind::*;
-    let is_rounded = |text: &&&str| {
-        text.parse::<u64>().is_err()
-            && text.parse::<i64>().is_err()
-            && text.parse::<f64>().is_ok_and(|number| number.abs() >= (1_u64 << 53) as f64)
-    };
-    let is_wide = matches!(field.kind(), Int64 | Uint64 | Sint64 | Fixed64 | Sfixed64);
-    match texts.iter().find(|text| is_wide && is_rounded(text)) {
-        Some(text) => Err(Failure::bad_input(format_args!(
+    let is_rounded = matches!(field.kind(), Int64 | Uint64 | Sint64 | Fixed64 | Sfixed64)
+        && text.parse::<u64>().is_err()
+        && text.parse::<i64>().is_err()
+        && text.parse::<f64>().is_ok_and(|number| number.abs() >= (1_u64 << 53) as f64);
+    if is_rounded {
+        return Err(Failure::bad_input(format_args!(
             "{text} is too large to be exact; give a 64-bit integer as plain digits"
-        ))),
-        None => Ok(()),
+        )));
     }
+    Ok(())
 }
 
 /// A position in a part means nothing to the caller.

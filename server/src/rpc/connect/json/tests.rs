@@ -34,7 +34,13 @@ const PROTO: &str = r#"
       map<int32, All> by_number = 12;
       oneof choice { bool flag = 13; All chosen = 14; }
       google.protobuf.Struct free = 15;
+      Numbers numbers = 16;
       repeated google.protobuf.BytesValue wrapped = 300;
+    }
+    message Numbers {
+      int32 a = 1; uint32 b = 2; sint32 c = 3; fixed32 d = 4; sfixed32 e = 5; int64 f = 6; uint64 g = 7;
+      sint64 h = 8; fixed64 i = 9; sfixed64 j = 10; float k = 11; double l = 12; bool m = 13; Side n = 14;
+      optional float o = 15; repeated float p = 16; repeated sint64 q = 17; string r = 18; bytes s = 19;
     }"#;
 
 fn all() -> MessageDescriptor {
@@ -50,7 +56,7 @@ fn buffer(budget: usize) -> Buffer {
 }
 
 fn to_wire(message: &MessageDescriptor, text: &str) -> Result<Vec<u8>, Failure> {
-    read("it", message, text.as_bytes(), usize::MAX, buffer(1 << 30), &|| Ok(()))
+    read("it", &Schema::new(message), text.as_bytes(), usize::MAX, buffer(1 << 30), &|| Ok(()))
         .map(Buffer::into_unpaid)
 }
 
@@ -91,12 +97,39 @@ fn parts_give_the_same_bytes_and_the_same_text_as_the_whole() {
         let wire = to_wire(&message, &text).unwrap();
         assert!(wire == whole.encode_to_vec(), "{text}");
 
-        taken_apart += usize::from(wire.len() > PART_BYTES);
-        let written = write(&message, &[wire.into()], buffer(1 << 30), &|| Ok(())).unwrap();
+        taken_apart += usize::from(wire.len() > UNPAID_PART_BYTES);
+        let written = write(&Schema::new(&message), &[wire.into()], buffer(1 << 30), &|| Ok(())).unwrap();
         let expected = serde_json::to_string(&whole).unwrap() + "\n";
         assert_eq!(str::from_utf8(&written).unwrap(), expected);
     }
     assert!(taken_apart > 100, "{taken_apart}");
+}
+
+#[test]
+fn every_spelling_of_every_scalar_is_read_and_written_as_prost_reflect_does() {
+    const SPELLINGS: &str = r#"0 -0 0.0 -0.0 1 -1 1.0 1e2 1.5 127 128 2147483647 2147483648
+        -2147483648 -2147483649 4294967295 4294967296 16777217 9223372036854775807 1e-50 -1e-50
+        18446744073709551615 -9223372036854775808 1152921573326323713 3.5e38 0.1 true false null
+        "" "1" "-1" "+1" "1.5" "NaN" "Infinity" "-Infinity" "RIGHT" "AQID" "\u0031" "é\n" "true""#;
+    let message = all().parent_pool().get_message_by_name("Numbers").unwrap();
+    let mut accepted = 0;
+    for (field, spelling) in message
+        .fields()
+        .flat_map(|field| SPELLINGS.split_whitespace().map(move |it| (field.clone(), it)))
+    {
+        let value = if field.is_list() { format!("[{spelling},7]") } else { spelling.into() };
+        let text = format!(r#"{{"{}":{value}}}"#, field.name());
+        let json = &mut serde_json::Deserializer::from_str(&text);
+        let (ours, whole) = (to_wire(&message, &text), DynamicMessage::deserialize(message.clone(), json));
+        assert_eq!(ours.as_ref().ok(), whole.as_ref().map(Message::encode_to_vec).as_ref().ok(), "{text}");
+
+        let (Ok(wire), Ok(whole)) = (ours, whole) else { continue };
+        let written = write(&Schema::new(&message), &[wire.into()], buffer(1 << 20), &|| Ok(()));
+        let expected = serde_json::to_string(&whole).unwrap() + "\n";
+        assert_eq!(str::from_utf8(&written.unwrap()).unwrap(), expected);
+        accepted += 1;
+    }
+    assert!(accepted > 300, "{accepted}");
 }
 
 #[test]
@@ -118,7 +151,7 @@ fn endless_nesting_is_refused() {
 fn a_value_that_cannot_be_taken_apart_is_paid_for_as_a_tree() {
     let (message, numbers) = (all(), vec![1; 20_000]);
     let within = |value: Value| {
-        read("it", &message, value.to_string().as_bytes(), usize::MAX, buffer(1 << 20), &|| Ok(()))
+        read("it", &Schema::new(&message), value.to_string().as_bytes(), usize::MAX, buffer(1 << 20), &|| Ok(()))
             .err()
     };
     assert_eq!(within(json!({"varints": numbers})), None);
@@ -135,9 +168,9 @@ fn every_long_list_reaches_checkpoints_and_stops_at_one() {
             39 => Err(Failure::Cancelled),
             _ => Ok(()),
         };
-        let wire = read("it", &message, text.as_bytes(), 1, buffer(1 << 30), &stop_at_the_40th);
+        let wire = read("it", &Schema::new(&message), text.as_bytes(), 1, buffer(1 << 30), &stop_at_the_40th);
         let pieces = [to_wire(&message, &text).unwrap().into()];
-        let text = write(&message, &pieces, buffer(1 << 30), &stop_at_the_40th);
+        let text = write(&Schema::new(&message), &pieces, buffer(1 << 30), &stop_at_the_40th);
         assert_eq!([wire.err(), text.err()], [const { Some(Failure::Cancelled) }; 2], "{field}");
         assert_eq!(reached.get(), 80);
     }
@@ -165,7 +198,7 @@ fn a_partial_batch_keeps_the_results_that_were_written_in_time() {
     let written = |late| {
         let looks = Cell::new(0);
         let is_late = || looks.replace(looks.get() + 1) >= late;
-        let text = write_partial(&message, &pieces, buffer(1 << 20), &|| Ok(()), is_late);
+        let text = write_partial(&Schema::new(&message), &pieces, buffer(1 << 20), &|| Ok(()), is_late);
         serde_json::from_slice::<Value>(&text.unwrap()).unwrap()
     };
     assert_eq!(written(3), whole);

@@ -1,15 +1,15 @@
-//! Protobuf to JSON. A small message is one part, and a large one is taken apart by its fields.
+//! Protobuf to JSON, field by field.
 
-use std::{fmt::Display, io};
+use std::fmt::Display;
 
 use bytes::Bytes;
-use prost::{
-    Message,
-    encoding::{WireType, encode_key, encode_varint},
-};
-use prost_reflect::{DynamicMessage, FieldDescriptor, Kind, MessageDescriptor};
+use prost::Message;
+use prost_reflect::DynamicMessage;
 
-use super::{Buffer, Checkpoint, Output, PART_BYTES, growth, nested};
+use super::{
+    Buffer, Checkpoint, Output,
+    schema::{Count, Field, Form, Schema},
+};
 use crate::{
     failure::Failure,
     wire::{Fields, Value},
@@ -18,15 +18,16 @@ use crate::{
 /// Where prost gives up too.
 const MAX_DEPTH: usize = 100;
 
-/// Appends the `message` in `pieces`, each of which holds whole fields, to `text`.
+/// Appends the message in `pieces`, each of which holds whole fields, to `text`.
 pub(in crate::rpc::connect) fn write(
-    message: &MessageDescriptor,
+    schema: &Schema,
     pieces: &[Bytes],
     text: Buffer,
     checkpoint: Checkpoint,
 ) -> Result<Buffer, Failure> {
     let mut output = Output::new(text, checkpoint);
-    output.message(message, &Vec::from_iter(pieces.iter().map(|piece| &**piece)), 0)?;
+    let pieces = Vec::from_iter(pieces.iter().map(|piece| &**piece));
+    output.message(schema, schema.root(), &pieces, 0)?;
     output.put(b"\n")?;
     output.buffer.shrink_to_fit();
     Ok(output.buffer)
@@ -35,111 +36,87 @@ pub(in crate::rpc::connect) fn write(
 /// One occurrence of a field on the wire.
 pub(super) struct Record<'a> {
     pub whole: &'a [u8],
-    /// What follows its length, if it has one.
-    pub content: Option<&'a [u8]>,
+    /// What follows its key, and its length if it has one.
+    pub content: &'a [u8],
 }
 
 /// Every value is written with a comma after it, and a closing bracket replaces the last.
 impl Output<'_> {
     pub(super) fn message(
         &mut self,
-        message: &MessageDescriptor,
+        schema: &Schema,
+        fields: &[Field],
         pieces: &[&[u8]],
         depth: usize,
     ) -> Result<(), Failure> {
-        let bytes: usize = pieces.iter().map(|piece| piece.len()).sum();
-        if bytes <= PART_BYTES {
-            return self.part(message, pieces);
-        }
         if depth > MAX_DEPTH {
             return Err(unwritable("it is nested too deeply"));
         }
         self.put(b"{")?;
-        for field in message.fields() {
-            self.field(&field, pieces, depth)?;
+        // The fields before this one are not on the wire.
+        let mut next = 0;
+        for field in fields {
+            if field.number >= next {
+                next = self.field(schema, field, pieces, depth)?;
+            }
         }
         self.close(b"}")
     }
 
+    /// Returns the lowest number above the field's that is on the wire.
+    #[inline]
     pub(super) fn field(
         &mut self,
-        field: &FieldDescriptor,
+        schema: &Schema,
+        field: &Field,
         pieces: &[&[u8]],
         depth: usize,
-    ) -> Result<(), Failure> {
-        let (open, close) = match field {
-            _ if field.is_list() => ("[", "]"),
-            _ if field.is_map() => ("{", "}"),
-            _ => ("", ""),
-        };
-        let key = format!("{}:{open}", serde_json::Value::from(field.json_name()));
-        let (nested, start) = (nested(field), self.buffer.len());
-        self.put(key.as_bytes())?;
-
-        for record in pieces.iter().flat_map(|piece| records(piece)) {
-            self.step(0)?;
-            let (number, record) = record?;
-            if number != field.number() {
-                continue;
-            }
-            if open.is_empty() {
-                // Of a single field, the last occurrence counts.
-                self.buffer.truncate(start + key.len());
-            }
-            let margins = (key.len() + 1, close.len() + 1);
-            match (&nested, record.content) {
-                (Some(message), Some(content)) => {
-                    self.message(message, &[content], depth + 1)?;
-                    self.put(b",")?;
+    ) -> Result<u32, Failure> {
+        let (start, mut next) = (self.buffer.len(), u32::MAX);
+        let first_value = start + field.opening.len();
+        for piece in pieces {
+            for record in records(piece) {
+                self.step(1)?;
+                let (number, record) = record?;
+                if number != field.number {
+                    next = if number > field.number { next.min(number) } else { next };
+                    continue;
                 }
-                (None, Some(packed)) if field.is_list() && is_number(&field.kind()) => {
-                    self.packed(field, packed, margins)?;
+                if self.buffer.len() == start {
+                    self.put(field.opening.as_bytes())?;
+                } else if field.count == Count::One {
+                    // The last occurrence counts.
+                    self.buffer.truncate(first_value);
                 }
-                _ => self.values(field, record.whole, margins)?,
+                match &field.form {
+                    Form::Scalar(kind) => self.scalars(kind, record.content)?,
+                    Form::Message(message) => {
+                        self.message(schema, schema.fields(*message), &[record.content], depth + 1)?;
+                        self.put(b",")?;
+                    }
+                    Form::Special => self.special(field, record.whole)?,
+                }
             }
         }
 
-        if self.buffer.len() == start + key.len() {
+        if self.buffer.len() <= first_value {
             self.buffer.truncate(start);
-            return Ok(());
+        } else if field.count != Count::One {
+            self.close(field.closing.as_bytes())?;
+            self.put(b",")?;
         }
-        self.close(close.as_bytes())?;
-        self.put(b",")
+        Ok(next)
     }
 
-    fn packed(
-        &mut self,
-        field: &FieldDescriptor,
-        mut packed: &[u8],
-        margins: (usize, usize),
-    ) -> Result<(), Failure> {
-        use Kind::*;
-        let is_fixed =
-            matches!(field.kind(), Float | Double | Fixed32 | Fixed64 | Sfixed32 | Sfixed64);
-        while !packed.is_empty() {
-            let ends_an_element = |&len: &usize| is_fixed || packed[len - 1] < 0x80;
-            let len = (PART_BYTES..packed.len()).find(ends_an_element).unwrap_or(packed.len());
-            let (elements, rest) = packed.split_at(len);
-            let mut record = Vec::with_capacity(len + 16);
-            encode_key(field.number(), WireType::LengthDelimited, &mut record);
-            encode_varint(len as u64, &mut record);
-            record.extend_from_slice(elements);
-            self.values(field, &record, margins)?;
-            packed = rest;
-        }
-        Ok(())
-    }
-
-    /// Converts a message of this one field, and keeps what is inside `margins`: its values.
-    fn values(
-        &mut self,
-        field: &FieldDescriptor,
-        record: &[u8],
-        (before, after): (usize, usize),
-    ) -> Result<(), Failure> {
-        let _paid = self.pay_for_part(record.len(), || growth(field))?;
+    /// Has prost-reflect convert a message of this one field, and keeps only its values.
+    fn special(&mut self, field: &Field, record: &[u8]) -> Result<(), Failure> {
+        let _paid = self.pay_for_part(&field.descriptor, record.len())?;
+        let mut tree = DynamicMessage::new(field.descriptor.parent_message().clone());
+        tree.merge(record).map_err(unwritable)?;
         let start = self.buffer.len();
-        self.part(field.parent_message(), &[record])?;
+        self.json(&tree)?;
+
+        let (before, after) = (1 + field.opening.len(), field.closing.len() + 1);
         // A default value leaves only the braces.
         let Some(len) = (self.buffer.len() - start).checked_sub(before + after) else {
             self.buffer.truncate(start);
@@ -150,13 +127,7 @@ impl Output<'_> {
         self.put(b",")
     }
 
-    fn part(&mut self, message: &MessageDescriptor, pieces: &[&[u8]]) -> Result<(), Failure> {
-        let mut tree = DynamicMessage::new(message.clone());
-        pieces.iter().try_for_each(|&piece| tree.merge(piece)).map_err(unwritable)?;
-        serde_json::to_writer(self, &tree)
-            .map_err(|error| io::Error::from(error).downcast().unwrap_or_else(unwritable))
-    }
-
+    #[inline]
     pub(super) fn close(&mut self, bracket: &[u8]) -> Result<(), Failure> {
         let len = self.buffer.strip_suffix(b",").unwrap_or(&self.buffer).len();
         self.buffer.truncate(len);
@@ -164,21 +135,23 @@ impl Output<'_> {
     }
 }
 
+#[inline]
 pub(super) fn records(wire: &[u8]) -> impl Iterator<Item = Result<(u32, Record<'_>), Failure>> {
     let mut fields = Fields::new(wire, 0..wire.len());
     std::iter::from_fn(move || {
         let start = fields.position();
         Some(fields.next()?.map_err(unwritable).map(|(number, value)| {
-            let content = if let Value::Bytes(span) = value { Some(&wire[span]) } else { None };
-            (number, Record { whole: &wire[start..fields.position()], content })
+            let whole = &wire[start..fields.position()];
+            let content = match value {
+                Value::Bytes(span) => &wire[span],
+                _ => &whole[prost::encoding::key_len(number)..],
+            };
+            (number, Record { whole, content })
         }))
     })
 }
 
-fn is_number(kind: &Kind) -> bool {
-    !matches!(kind, Kind::String | Kind::Bytes | Kind::Message(_))
-}
-
+#[cold]
 pub(super) fn unwritable(cause: impl Display) -> Failure {
     Failure::worker_failed(format_args!("cannot write the reply as JSON: {cause}"))
 }
