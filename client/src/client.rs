@@ -111,11 +111,8 @@ impl Client {
     ) -> Result<T> {
         let pick = &pick;
         let list = |link: Arc<Link>| async move {
-            pick(
-                link.carry(1, link.pool().list_workers(deadline.request(ListWorkersRequest {})))
-                    .await?
-                    .into_inner(),
-            )
+            let request = deadline.request(ListWorkersRequest {});
+            pick(link.carry(1, link.pool().list_workers(request)).await?.into_inner())
         };
         self.fleet.run(Needs::NOTHING, deadline, list).await
     }

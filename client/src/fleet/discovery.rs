@@ -44,7 +44,7 @@ impl Target {
         self.0.host()
     }
 
-    pub(crate) async fn resolve(&self) -> Result<Vec<SocketAddr>> {
+    pub(super) async fn resolve(&self) -> Result<Vec<SocketAddr>> {
         // Time for the resolver to try a second server, but not to hold up other names for long.
         let addresses = timeout(RESOLVE_TIMEOUT, tokio::net::lookup_host(self.0.as_str())).await;
         let addresses = addresses.unwrap_or_else(|elapsed| Err(elapsed.into()));
@@ -58,7 +58,7 @@ pub(super) struct Roster {
     /// In order of address.
     pub replicas: Vec<Arc<Replica>>,
     /// Those that only actors' handles call.
-    pub outsiders: Vec<Weak<Replica>>,
+    outsiders: Vec<Weak<Replica>>,
     /// How the last round of lookups went. `None` before the first.
     pub resolved: Option<Result<()>>,
 }
@@ -87,6 +87,23 @@ pub(super) async fn follow(targets: Vec<Target>, roster: Arc<RwLock<Roster>>, co
 }
 
 impl Roster {
+    /// A replica that no target names lives only as long as it is held.
+    pub(super) fn find_or_start(
+        &mut self,
+        target: &Target,
+        address: SocketAddr,
+        common: &Arc<Common>,
+    ) -> Arc<Replica> {
+        self.outsiders.retain(|outsider| outsider.strong_count() > 0);
+        let outsiders = self.outsiders.iter().filter_map(Weak::upgrade);
+        let known = self.replicas.iter().cloned().chain(outsiders).find(|it| it.address == address);
+        known.unwrap_or_else(|| {
+            let replica = Replica::start(target.clone(), address, common.clone());
+            self.outsiders.push(Arc::downgrade(&replica));
+            replica
+        })
+    }
+
     /// A replica that is dropped still finishes its calls, and serves its actors' handles.
     fn update(
         &mut self,

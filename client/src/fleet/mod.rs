@@ -26,6 +26,7 @@ pub(crate) use self::{
     replica::Replica,
     routing::Needs,
 };
+use crate::{Error, Result};
 
 pub(crate) struct Fleet {
     common: Arc<Common>,
@@ -67,6 +68,36 @@ impl Fleet {
     /// In order of address.
     pub(crate) fn replicas(&self) -> Vec<Arc<Replica>> {
         self.roster.read().replicas.clone()
+    }
+
+    /// The open links, one for each instance.
+    pub(crate) fn links(&self) -> Vec<Arc<Link>> {
+        let roster = self.roster.read();
+        let mut links: Vec<_> =
+            roster.replicas.iter().filter_map(|it| it.with_link(Arc::clone)).collect();
+        links.sort_by_key(|link| link.instance);
+        links.dedup_by_key(|link| link.instance);
+        links
+    }
+
+    pub(crate) fn replica_of(&self, link: &Link) -> Option<Arc<Replica>> {
+        let leads_there =
+            |replica: &Arc<Replica>| replica.with_link(|it| it.instance) == Some(link.instance);
+        self.replicas().into_iter().find(leads_there)
+    }
+
+    /// The replica at `target`, which need not be one of the fleet's.
+    pub(crate) async fn replica_at(&self, target: &str) -> Result<Arc<Replica>> {
+        let target = Target::parse(target)?;
+        let mut failure = Error::unreachable(format_args!("{} has no address", target.authority()));
+        for address in target.resolve().await? {
+            let replica = self.roster.write().find_or_start(&target, address, &self.common);
+            match replica.link().await {
+                Ok(_) => return Ok(replica),
+                Err(error) => failure = error.or_weightier(Some(failure)),
+            }
+        }
+        Err(failure)
     }
 
     /// Has the calls that wait for a replica look again.

@@ -8,7 +8,7 @@ use tokio::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Common, Fleet, Link, Target};
+use super::{Common, Link, Target};
 use crate::{Error, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
@@ -75,37 +75,6 @@ impl Replica {
                 .await
                 .map_err(|_| Error::unreachable("the client's runtime has shut down"))?;
         }
-    }
-}
-
-impl Fleet {
-    /// The replica at `target`, which need not be one of the fleet's.
-    pub(crate) async fn replica_at(&self, target: &Target) -> Result<Arc<Replica>> {
-        let addresses = target.resolve().await?;
-        let mut failure = Error::unreachable(format_args!("{} has no address", target.authority()));
-        for address in addresses {
-            let replica = {
-                let mut roster = self.roster.write();
-                roster.outsiders.retain(|outsider| outsider.strong_count() > 0);
-                let outsiders = roster.outsiders.iter().filter_map(std::sync::Weak::upgrade);
-                let known = roster
-                    .replicas
-                    .iter()
-                    .cloned()
-                    .chain(outsiders)
-                    .find(|it| it.address == address);
-                known.unwrap_or_else(|| {
-                    let replica = Replica::start(target.clone(), address, self.common.clone());
-                    roster.outsiders.push(Arc::downgrade(&replica));
-                    replica
-                })
-            };
-            match replica.link().await {
-                Ok(_) => return Ok(replica),
-                Err(error) => failure = error.or_weightier(Some(failure)),
-            }
-        }
-        Err(failure)
     }
 }
 

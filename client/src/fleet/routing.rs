@@ -7,7 +7,7 @@ use std::{
 
 use tokio::time::Instant;
 
-use super::{Fleet, Link, Replica};
+use super::{Fleet, Link};
 use crate::{Code, Context, Deadline, Error, Result, jobs::Presence};
 
 /// How long a replica that has lost a job, or lacks its worker, is second choice.
@@ -117,22 +117,6 @@ impl Fleet {
         setbacks.failed.push(link.instance);
         self.links().iter().any(|other| !setbacks.failed.contains(&other.instance))
             && (needs.worker.is_empty() || within_budget())
-    }
-
-    /// The open links, one for each instance.
-    pub(crate) fn links(&self) -> Vec<Arc<Link>> {
-        let roster = self.roster.read();
-        let mut links: Vec<_> =
-            roster.replicas.iter().filter_map(|it| it.with_link(Arc::clone)).collect();
-        links.sort_by_key(|link| link.instance);
-        links.dedup_by_key(|link| link.instance);
-        links
-    }
-
-    pub(crate) fn replica_of(&self, link: &Link) -> Option<Arc<Replica>> {
-        let leads_there =
-            |replica: &Arc<Replica>| replica.with_link(|it| it.instance) == Some(link.instance);
-        self.replicas().into_iter().find(leads_there)
     }
 
     /// The least loaded link that has what the job needs. The others are sent what they lack.

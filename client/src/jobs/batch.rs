@@ -115,42 +115,42 @@ impl Batch {
         Box::pin(async move {
             let attempt = |link| self.call(link, part.clone());
             let fleet = &self.binding.endpoint.fleet;
-            let (reply, link) = match fleet.run(self.binding.needs(), self.deadline, attempt).await
-            {
-                Err(error)
-                    if part.len() > 1 && is_about_the_reply(error.reason(), error.message()) =>
-                {
-                    return self.run_halves(part).await;
+            match fleet.run(self.binding.needs(), self.deadline, attempt).await {
+                Ok((reply, link)) => self.results(part, reply, &link).await,
+                Err(error) if outgrew_its_reply(&part, error.reason(), error.message()) => {
+                    self.run_halves(part).await
                 }
-                reply => reply.map_err(|error| {
+                Err(error) => {
                     let is_its_own = part.len() == 1 && error.is("TOO_LARGE");
                     let item = error.item().or(is_its_own.then_some(0));
-                    error.at(item.map(|item| part.start + item))
-                })?,
-            };
-            let mut results: Results = reply.results.into_iter().map(Ok).collect();
-            for range in reply.failures {
-                let (first, count) = (range.first, range.count);
-                let failed =
-                    part.start + first as usize..part.start + first as usize + count as usize;
-                let did_not_fit =
-                    part.len() > 1 && is_about_the_reply(&range.reason, &range.message);
-                let outcomes = explain(failed.clone(), range);
-                let is_worth_rerunning =
-                    |error| fleet.may_rerun(error, &link, self.binding.needs());
-                let outcomes = match did_not_fit || outcomes.first().is_some_and(is_worth_rerunning)
-                {
-                    true => self.run_halves(failed).await?,
-                    false => outcomes.into_iter().map(Err).collect(),
-                };
-                results
-                    .iter_mut()
-                    .skip(first as usize)
-                    .zip(outcomes)
-                    .for_each(|(old, new)| *old = new);
+                    Err(error.at(item.map(|item| part.start + item)))
+                }
             }
-            Ok(results)
         })
+    }
+
+    /// The results in a part's reply, once the failed items that may do better have run again.
+    async fn results(
+        &self,
+        part: Range<usize>,
+        reply: ForkJoinResponse,
+        link: &Link,
+    ) -> Result<Results> {
+        let (fleet, needs) = (&self.binding.endpoint.fleet, self.binding.needs());
+        let mut results: Results = reply.results.into_iter().map(Ok).collect();
+        for range in reply.failures {
+            let first = range.first as usize;
+            let failed = part.start + first..part.start + first + range.count as usize;
+            let did_not_fit = outgrew_its_reply(&part, &range.reason, &range.message);
+            let errors = explain(failed.clone(), range);
+            let may_rerun = |error| fleet.may_rerun(error, link, needs);
+            let outcomes = match did_not_fit || errors.first().is_some_and(may_rerun) {
+                true => self.run_halves(failed).await?,
+                false => errors.into_iter().map(Err).collect(),
+            };
+            results[first..].iter_mut().zip(outcomes).for_each(|(old, new)| *old = new);
+        }
+        Ok(results)
     }
 
     async fn run_halves(&self, part: Range<usize>) -> Result<Results> {
@@ -181,13 +181,8 @@ impl Batch {
             work_percent,
             ..Default::default()
         };
-        let reply = link
-            .carry(
-                part.len(),
-                link.pool().fork_join(self.binding.trace.request(request, self.deadline)),
-            )
-            .await?
-            .into_inner();
+        let request = self.binding.trace.request(request, self.deadline);
+        let reply = link.carry(part.len(), link.pool().fork_join(request)).await?.into_inner();
 
         let beyond = |range: &FailedRange| range.first as usize + range.count as usize > part.len();
         if reply.results.len() != part.len() || reply.failures.iter().any(beyond) {
@@ -218,8 +213,10 @@ fn shares(links: &[Arc<Link>]) -> usize {
 }
 
 /// A range beyond the first hundred has no message to tell by.
-fn is_about_the_reply(reason: &str, message: &str) -> bool {
-    reason == "TOO_LARGE" && (message.is_empty() || message.starts_with("the reply"))
+fn outgrew_its_reply(part: &Range<usize>, reason: &str, message: &str) -> bool {
+    part.len() > 1
+        && reason == "TOO_LARGE"
+        && (message.is_empty() || message.starts_with("the reply"))
 }
 
 /// The server gives the cause only for the first item of each of its first hundred ranges.

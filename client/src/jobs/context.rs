@@ -1,4 +1,4 @@
-//! A context, and which replicas have it.
+//! A context, and its way to the replicas that lack it.
 
 use std::{
     fmt,
@@ -11,9 +11,12 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-use super::worker::Endpoint;
+use super::{
+    presence::{Presence, Presences},
+    worker::Endpoint,
+};
 use crate::{
-    Deadline, Error, Payload, Result,
+    Deadline, Payload, Result,
     fleet::{Fleet, Link, Needs},
     payload::{check_type, encode},
 };
@@ -23,9 +26,6 @@ const SUPPLY_TIME: Duration = Duration::from_secs(60);
 
 /// How long a replica that refused a context is not offered it again.
 const REFUSAL_TIME: Duration = Duration::from_millis(500);
-
-/// Replicas that have gone are forgotten once there are this many.
-const MAX_REMEMBERED_REPLICAS: usize = 1024;
 
 /// Read-only data that the replicas have been given, such as a map. While a clone of it lives, so
 /// do its bytes and those of the contexts that it was patched from, and any replica that lacks it
@@ -40,27 +40,10 @@ struct Version {
     base: Option<Context>,
     /// Set by the first replica that takes it.
     id: OnceLock<String>,
-    /// By instance.
-    presence: Mutex<Vec<(u64, Presence)>>,
+    presence: Mutex<Presences>,
     /// One lock for each instance, common to a context and all its patches. Otherwise each patch
     /// would replay the whole chain on a new replica.
     supplying: Arc<Mutex<foldhash::HashMap<u64, Arc<tokio::sync::Mutex<()>>>>>,
-}
-
-#[derive(Clone)]
-pub(crate) enum Presence {
-    There,
-    Coming,
-    Refused { error: Error, until: Instant },
-}
-
-impl Presence {
-    pub(crate) fn refusal(self) -> Option<Error> {
-        match self {
-            Self::Refused { error, .. } => Some(error),
-            Self::There | Self::Coming => None,
-        }
-    }
 }
 
 impl Context {
@@ -109,22 +92,22 @@ impl Context {
     /// Whether the replica has it. If not, it is on its way, unless it was refused just now.
     pub(crate) fn supply(&self, link: &Arc<Link>, fleet: &Arc<Fleet>) -> Presence {
         let mut presence = self.0.presence.lock();
-        match presence.iter().find(|(instance, _)| *instance == link.instance) {
-            Some((_, Presence::Refused { until, .. })) if *until <= Instant::now() => {}
-            Some((_, known)) => return known.clone(),
-            None => {}
+        if let Some(known) = presence.get(link.instance) {
+            return known.clone();
         }
-        note(&mut presence, link.instance, Presence::Coming);
+        presence.note(link.instance, Presence::Coming);
         let (context, link, fleet) = (self.clone(), link.clone(), fleet.clone());
         tokio::spawn(async move {
             let deadline = Deadline::from(SUPPLY_TIME);
-            match deadline.bound(context.send_with_bases(&link, deadline)).await {
-                Ok(()) => context.note(link.instance, Presence::There),
+            let sent = deadline.bound(context.send_with_bases(&link, deadline)).await;
+            let presence = &context.0.presence;
+            match sent {
+                Ok(()) => presence.lock().note(link.instance, Presence::There),
                 // The next link to that replica is offered it afresh.
-                Err(_) if !link.is_open() => context.forget(link.instance),
+                Err(_) if !link.is_open() => presence.lock().forget(link.instance),
                 Err(error) => {
                     let until = Instant::now() + REFUSAL_TIME;
-                    context.note(link.instance, Presence::Refused { error, until });
+                    presence.lock().note(link.instance, Presence::Refused { error, until });
                 }
             }
             fleet.note_change();
@@ -132,28 +115,16 @@ impl Context {
         Presence::Coming
     }
 
-    pub(crate) fn is_on(&self, instance: u64) -> bool {
-        self.0
-            .presence
-            .lock()
-            .iter()
-            .any(|it| matches!(it, (known, Presence::There) if *known == instance))
-    }
-
-    fn note(&self, instance: u64, now: Presence) {
-        note(&mut self.0.presence.lock(), instance, now);
-    }
-
-    fn forget(&self, instance: u64) {
-        self.0.presence.lock().retain(|(known, _)| *known != instance);
+    pub(super) fn is_on(&self, instance: u64) -> bool {
+        self.0.presence.lock().is_on(instance)
     }
 
     /// A replica has said that it lacks it.
     pub(crate) fn missed(&self, instance: u64) {
-        self.0
-            .presence
-            .lock()
-            .retain(|it| !matches!(it, (known, Presence::There) if *known == instance));
+        let mut presence = self.0.presence.lock();
+        if presence.is_on(instance) {
+            presence.forget(instance);
+        }
     }
 
     /// Sends it after those of its bases that the replica lacks.
@@ -195,15 +166,9 @@ impl Context {
 
         let shared = link.carry(1, link.pool().share_context(deadline.request(request))).await?;
         id.get_or_init(|| shared.into_inner().context_id);
-        self.note(link.instance, Presence::There);
+        self.0.presence.lock().note(link.instance, Presence::There);
         Ok(())
     }
-}
-
-fn note(presence: &mut Vec<(u64, Presence)>, instance: u64, now: Presence) {
-    presence.retain(|(known, _)| *known != instance);
-    presence.truncate(MAX_REMEMBERED_REPLICAS);
-    presence.insert(0, (instance, now));
 }
 
 impl Drop for Version {

@@ -2,7 +2,8 @@
 
 mod batch;
 mod context;
+mod presence;
 mod worker;
 
-pub(crate) use self::context::Presence;
+pub(crate) use self::presence::Presence;
 pub use self::{context::Context, worker::Worker};

@@ -151,12 +151,8 @@ impl Binding {
         Box::pin(async move {
             let request = DispatchRequest { worker, input, context_id, context: None };
             let request = self.trace.request(request, deadline);
-            Ok(link
-                .carry(1, link.pool().dispatch(request))
-                .await?
-                .into_inner()
-                .output
-                .unwrap_or_default())
+            let reply = link.carry(1, link.pool().dispatch(request)).await?;
+            Ok(reply.into_inner().output.unwrap_or_default())
         })
         .await
     }
