@@ -76,3 +76,20 @@ async fn deep_nesting_and_a_huge_value_get_a_short_refusal() {
         assert!(ended.err.len() < 3000);
     }
 }
+
+#[tokio::test]
+async fn an_integer_arrives_exactly_or_is_refused() {
+    let rig = Rig::start(1).await;
+    let call = |number: &str| ctl(&rig, &["call", "Step"]).feed(format!("{{\"value\": {number}}}"));
+    for (number, value) in [
+        ("1e3", 1000),
+        ("9007199254740991.0", (1 << 53) - 1),
+        ("9007199254740993", (1 << 53) + 1),
+        ("\"18446744073709551615\"", u64::MAX),
+    ] {
+        assert_eq!(echoes(&call(number).await.ok()), [Some(value)]);
+    }
+    for number in ["9007199254740993.0", "1.2345678901234567891E19", "18446744073709551616"] {
+        call(number).await.fails(2, "<stdin>:1:1: field `value`: the number would be rounded");
+    }
+}

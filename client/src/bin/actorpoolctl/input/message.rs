@@ -6,10 +6,13 @@ use prost_reflect::{DynamicMessage, MessageDescriptor};
 use serde_path_to_error::{Path, Segment, Track};
 
 use super::{
-    Source,
+    Source, exact,
     split::{Position, Value},
 };
 use crate::failure::{Failure, Place};
+
+const ROUNDED: &str =
+    "the number would be rounded; give a 64-bit integer as plain digits within its type's range";
 
 pub(super) fn encode(
     value: &Value,
@@ -19,6 +22,10 @@ pub(super) fn encode(
     let (mut json, mut track) = (serde_json::Deserializer::from_slice(&value.text), Track::new());
     let tracked = serde_path_to_error::Deserializer::new(&mut json, &mut track);
     let error = match DynamicMessage::deserialize(kind.clone(), tracked) {
+        Ok(_) if let Some(path) = exact::rounded_field(&value.text, kind) => {
+            let place = Place { field: field_name(&path), ..source.place(value.start) };
+            return Err(Failure::mistake(ROUNDED).at(place));
+        }
         Ok(message) => return Ok(Encoded(message.encode_to_vec().into())),
         Err(error) => error,
     };

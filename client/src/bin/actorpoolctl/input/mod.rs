@@ -1,5 +1,6 @@
 //! Reads messages from JSON: one value, JSON Lines, or an array, an item at a time.
 
+mod exact;
 mod message;
 mod split;
 
