@@ -23,8 +23,9 @@ impl File {
             .and_then(|it| DecodeReaderBytes::new(it).take(MAX_BYTES + 1).read_to_end(&mut bytes))
             .map_err(|error| format!("cannot read {}: {error}", shown(path)))?;
         let text = String::from_utf8_lossy(&bytes);
-        let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
-        let text = lines.flat_map(|line| [line.trim(), "\n"]).collect();
+        let lines = text.lines().flat_map(|line| line.split('\r'));
+        // Files that were joined, as a chain is, each bring a byte-order mark along.
+        let text = lines.flat_map(|it| [it.trim_start_matches('\u{feff}').trim(), "\n"]).collect();
         let file = Self { path: path.into(), text };
         match bytes.len() as u64 {
             ..=MAX_BYTES => Ok(file),

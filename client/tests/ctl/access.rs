@@ -46,6 +46,16 @@ async fn tls_alone_trusts_the_systems_authorities() {
 }
 
 #[tokio::test]
+async fn every_authority_counts_in_files_that_were_joined_with_their_byte_order_marks() {
+    let (ours, foreign) = (Authority::named("ours"), Authority::named("foreign"));
+    let server = Guarded::with(&ours, |it| it.tls_client_ca = None);
+    let marked = |it: &Authority| format!("\u{feff}{}", std::fs::read_to_string(it.ca()).unwrap());
+    let mut ctl = Ctl::program(BINARY, &server.target(), &["workers", "--token", TOKEN]);
+    ctl.0.arg("--tls-ca").arg(ours.write("both.pem", marked(&foreign) + &marked(&ours)));
+    assert!(ctl.run().await.ok().contains("Step"));
+}
+
+#[tokio::test]
 async fn help_does_not_show_the_token() {
     let mut ctl = Ctl::program(BINARY, "localhost:1", &["--help"]);
     ctl.0.env("ACTORPOOLCTL_TOKEN", TOKEN);

@@ -16,6 +16,11 @@ async fn plan(rig: &Rig, map: &[u8], queries: &[u8]) -> Ended {
     batch.run().await
 }
 
+/// What `cat` makes of files that each have a byte-order mark and one line.
+fn joined(text: &str) -> String {
+    text.lines().map(|line| format!("\u{feff}{line}\r\n")).collect()
+}
+
 #[tokio::test]
 async fn files_as_people_save_them_give_the_same_result() {
     let rig = Rig::start(1).await;
@@ -23,7 +28,9 @@ async fn files_as_people_save_them_give_the_same_result() {
     let lines = json_lines(&clean);
     assert_eq!(lines[0]["waypoints"], serde_json::json!([{"x": 0, "y": 0}]));
     assert_eq!(lines[1]["length"], 4.0);
-    let forms: [fn(&str) -> Vec<u8>; 7] = [
+    let forms: [fn(&str) -> Vec<u8>; 9] = [
+        |text| joined(text).into(),
+        |text| joined(text).encode_utf16().flat_map(u16::to_le_bytes).collect(),
         |text| format!("\u{feff}{text}").into(),
         |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
         |text| format!("\n \n{text}\n").replace('\n', "\r\n\r\n").into(),

@@ -9,6 +9,8 @@ use serde::{Deserialize, de::IgnoredAny};
 /// Enough for the largest Grid, with its cells and what blocks sight in base64.
 const MAX_VALUE_MIB: usize = 256;
 
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
 /// Counted from 1. A column is a byte, as in serde_json's errors.
 #[derive(Clone, Copy)]
 pub(crate) struct Position {
@@ -102,10 +104,25 @@ impl Splitter {
     }
 
     fn skip_blanks(&mut self) -> io::Result<Option<u8>> {
-        while matches!(self.peek()?, Some(b' ' | b'\t' | b'\r' | b'\n')) {
-            self.advance();
+        loop {
+            match self.peek()? {
+                Some(b' ' | b'\t' | b'\r' | b'\n') => self.advance(),
+                Some(byte) if byte == BYTE_ORDER_MARK[0] => self.skip_byte_order_mark()?,
+                next => return Ok(next),
+            }
         }
-        self.peek()
+    }
+
+    /// Files that were joined bring theirs along. It takes up no column.
+    fn skip_byte_order_mark(&mut self) -> io::Result<()> {
+        for &byte in BYTE_ORDER_MARK {
+            if self.peek()? != Some(byte) {
+                return Err(io::Error::other("not JSON: no value starts with this character"));
+            }
+            self.text.consume(1);
+            self.bytes_read += 1;
+        }
+        Ok(())
     }
 
     fn peek(&mut self) -> io::Result<Option<u8>> {
@@ -167,6 +184,13 @@ mod tests {
     fn each_value_is_found_with_its_place() {
         assert_eq!(split("{}\r\n\n {\"a\": \"}\"}").unwrap(), ["1:1 {}", "3:2 {\"a\": \"}\"}"]);
         assert_eq!(split("[{},\n [1],2,3]").unwrap(), ["1:2 {}", "2:2 [1]", "2:6 2", "2:8 3"]);
+    }
+
+    #[test]
+    fn a_byte_order_mark_is_a_blank_between_values_and_text_within_one() {
+        let values = split("{}\n\u{feff}\u{feff}\"\u{feff}\"\u{feff}").unwrap();
+        assert_eq!(values, ["1:1 {}", "2:1 \"\u{feff}\""]);
+        assert!(split("{}\n\u{ff5b}").unwrap_err().starts_with("not JSON"));
     }
 
     #[test]
