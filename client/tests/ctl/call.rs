@@ -69,9 +69,6 @@ async fn a_missed_deadline_is_reported_as_one() {
 #[tokio::test]
 async fn the_flag_wins_over_the_variable_and_an_absent_server_is_named() {
     let rig = Rig::start(1).await;
-    // Bound and not listening, so that the port stays ours and refuses connections.
-    let socket = tokio::net::TcpSocket::new_v4().unwrap();
-    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
-    let absent = socket.local_addr().unwrap().to_string();
+    let (absent, _port) = absent_server();
     ctl(&rig, &["call", "Step", "{}", "--server", &absent]).run().await.fails(3, &absent);
 }

@@ -6,6 +6,7 @@ use actorpool_e2e::{Rig, patiently};
 use serde_json::Value;
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines},
+    net::TcpSocket,
     process::{Child, ChildStdout, Command},
 };
 
@@ -22,6 +23,15 @@ pub(crate) struct Ended {
 
 pub(crate) fn ctl(rig: &Rig, arguments: &[&str]) -> Ctl {
     Ctl::program(BINARY, &rig.address().to_string(), arguments)
+}
+
+/// An address that refuses connections. While the socket lives, only a server that is told to
+/// listen there gets the port.
+pub(crate) fn absent_server() -> (String, TcpSocket) {
+    let socket = TcpSocket::new_v4().unwrap();
+    socket.set_reuseaddr(true).unwrap();
+    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    (socket.local_addr().unwrap().to_string(), socket)
 }
 
 impl Ctl {

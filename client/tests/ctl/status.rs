@@ -41,9 +41,7 @@ async fn status_shows_outcomes_callers_and_running_jobs() {
 #[tokio::test]
 async fn status_has_a_line_for_each_replica_and_fails_if_one_is_gone() {
     let rig = Rig::start(3).await;
-    let socket = tokio::net::TcpSocket::new_v4().unwrap();
-    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
-    let (up, gone) = (rig.address().to_string(), socket.local_addr().unwrap().to_string());
+    let (up, (gone, _port)) = (rig.address().to_string(), absent_server());
     let ended = Ctl::program(BINARY, &format!("{up},{gone}"), &["status", "--json"]).run().await;
     let lines = json_lines(&ended.out);
     let of = |address: &str| lines.iter().find(|line| line["address"] == address).unwrap();
@@ -63,4 +61,21 @@ async fn watch_follows_changes_until_its_reader_leaves() {
     actorpool_e2e::until(async || lines.next().await["status"]["running"] == 2).await;
     drop(lines);
     ended(child).await.ok();
+}
+
+#[tokio::test]
+async fn watch_waits_for_the_first_replica_but_not_for_a_mistake_to_mend() {
+    let (address, _port) = absent_server();
+    let watch = |server| Ctl::program(BINARY, server, &["status", "--json", "--watch", "10ms"]);
+    watch("no-port").run().await.fails(2, "not a host and a port");
+
+    let mut child = watch(&address).spawn();
+    let mut lines = Live::of(&mut child);
+    for _ in 0..2 {
+        let line = lines.next().await;
+        assert_eq!(line["address"], address);
+        assert_eq!(line["error"]["reason"], "UNREACHABLE");
+    }
+    let _rig = Rig::with(3, |settings| settings.listen = address.parse().unwrap()).await;
+    actorpool_e2e::until(async || lines.next().await["status"]["parallelism"] == 3).await;
 }

@@ -16,7 +16,7 @@ pub(crate) struct ConnectionOptions {
     // The server warns of every variable that starts with ACTORPOOL_ and is no setting.
     #[arg(long, short, global = true, env = "ACTORPOOLCTL_SERVER")]
     #[arg(value_name = "HOST:PORT", default_value = "127.0.0.1:50051")]
-    server: String,
+    pub server: String,
     /// The name under which the servers account this work
     #[arg(long, global = true, env = "ACTORPOOLCTL_CALLER")]
     #[arg(value_name = "NAME", default_value = "actorpoolctl")]

@@ -1,7 +1,8 @@
 //! `actorpoolctl status`.
 
-use std::{net::SocketAddr, time::Duration};
+use std::time::Duration;
 
+use actorpool_client::Client;
 use actorpool_proto::v1::{GetStatusResponse, RunningJob, WorkerStatus};
 use bytesize::ByteSize;
 use serde::Serialize;
@@ -30,8 +31,8 @@ pub(crate) struct Status {
 
 /// A replica's line of JSON.
 #[derive(Serialize)]
-struct Line {
-    address: SocketAddr,
+struct Line<'a> {
+    address: &'a str,
     #[serde(flatten)]
     answer: Answer,
 }
@@ -49,31 +50,49 @@ impl Status {
         connection: &ConnectionOptions,
         output: Output,
     ) -> Result<Exit, Failure> {
-        let client = connection.connect().await?;
-        let mut ticks = tokio::time::interval(self.watch.unwrap_or_default().max(MIN_INTERVAL));
+        let Some(interval) = self.watch else {
+            let (screen, exit) = self.screen(&connection.connect().await?, output).await?;
+            return print(&format!("{}\n", screen.trim_end())).map(|()| exit);
+        };
+        let mut ticks = tokio::time::interval(interval.max(MIN_INTERVAL));
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        loop {
+        let client = loop {
             ticks.tick().await;
-            let (mut screen, mut exit) = (String::new(), Exit::Success);
-            for (address, status) in client.statuses(self.deadline).await {
-                if !status.as_ref().is_ok_and(GetStatusResponse::ready) {
-                    exit = Exit::Unavailable;
+            match connection.connect().await {
+                Err(failure) if failure.exit == Exit::Unavailable => {
+                    redraw(&show(&connection.server, Err(failure), output)?, output)?;
                 }
-                screen += &show(address, status.map_err(Failure::of_setup), output)?;
+                connected => break connected?,
             }
-            if self.watch.is_none() {
-                return print(&format!("{}\n", screen.trim_end())).map(|()| exit);
-            }
-            if output.is_interactive() {
-                console::Term::stdout().clear_screen().map_err(Failure::system)?;
-            }
-            print(&screen)?;
+        };
+        loop {
+            redraw(&self.screen(&client, output).await?.0, output)?;
+            ticks.tick().await;
         }
+    }
+
+    /// What each replica says, and whether all are ready.
+    async fn screen(&self, client: &Client, output: Output) -> Result<(String, Exit), Failure> {
+        let (mut screen, mut exit) = (String::new(), Exit::Success);
+        for (address, status) in client.statuses(self.deadline).await {
+            if !status.as_ref().is_ok_and(GetStatusResponse::ready) {
+                exit = Exit::Unavailable;
+            }
+            screen += &show(&address.to_string(), status.map_err(Failure::of_setup), output)?;
+        }
+        Ok((screen, exit))
     }
 }
 
+fn redraw(screen: &str, output: Output) -> Result<(), Failure> {
+    if output.is_interactive() {
+        console::Term::stdout().clear_screen().map_err(Failure::system)?;
+    }
+    print(screen)
+}
+
 fn show(
-    address: SocketAddr,
+    address: &str,
     status: Result<GetStatusResponse, Failure>,
     output: Output,
 ) -> Result<String, Failure> {
@@ -89,7 +108,7 @@ fn show(
     }
 }
 
-fn summary(address: SocketAddr, status: &GetStatusResponse) -> String {
+fn summary(address: &str, status: &GetStatusResponse) -> String {
     let GetStatusResponse {
         replica,
         version,
