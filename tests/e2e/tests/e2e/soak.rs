@@ -3,7 +3,11 @@
 
 mod actors;
 
-use std::time::{Duration, Instant};
+use std::{
+    cell::Cell,
+    rc::Rc,
+    time::{Duration, Instant},
+};
 
 use actorpool::game::{GridEdit, GridEdits};
 use actorpool_e2e::*;
@@ -29,17 +33,21 @@ async fn under_mixed_load_each_job_has_one_right_outcome_and_memory_stays_flat()
     let program = program.set("MAX_MAILBOX_SIZE", "4KiB");
     let server = program.set("MAX_CONNECTION_AGE", "300d").purging().start().await;
 
-    let (mut seeds, mut memory, mut saw_stuck) = (Rng::with_seed(seed), Vec::new(), false);
+    let (mut seeds, mut memory, saw_stuck) =
+        (Rng::with_seed(seed), Vec::new(), Rc::new(Cell::new(false)));
     for _ in 0..ROUNDS {
         let end = Instant::now() + Duration::from_secs(seconds) / ROUNDS;
         let callers = (0..CALLERS).map(|_| seeds.fork()).map(async |random| {
-            let mut caller = Caller { client: server.another().await, random, saw_stuck: false };
-            while Instant::now() < end {
+            let client = server.another().await;
+            let mut caller = Caller { client, random, saw_stuck: saw_stuck.clone() };
+            // A busy machine seldom starts a job in time to get stuck, so the load goes on until
+            // one has.
+            while Instant::now() < end || !saw_stuck.get() {
+                assert!(saw_stuck.get() || Instant::now() < end + PATIENCE, "no job got stuck");
                 caller.act().await;
             }
-            caller.saw_stuck
         });
-        saw_stuck |= join_all(callers).await.contains(&true);
+        join_all(callers).await;
         server.status_when(|status| status.connections == 1).await;
         server.deserted().await;
         memory.push(server.memory());
@@ -51,7 +59,7 @@ async fn under_mixed_load_each_job_has_one_right_outcome_and_memory_stays_flat()
         assert!(probe.outcomes.contains_key(outcome), "no job ended as {outcome}");
     }
     assert!(probe.outcomes["OK"] > probe.accepted / 4, "too little got through");
-    assert!(saw_stuck && status.contexts.unwrap().evictions > 0);
+    assert!(status.contexts.unwrap().evictions > 0);
     let ended = server.actors_status().await.terminations;
     for reason in ["STOPPED", "PANICKED", "IDLE"] {
         assert!(ended.contains_key(reason), "no actor ended as {reason}: {ended:?}");
@@ -64,7 +72,8 @@ async fn under_mixed_load_each_job_has_one_right_outcome_and_memory_stays_flat()
 struct Caller {
     client: Client,
     random: Rng,
-    saw_stuck: bool,
+    /// Whether any caller has.
+    saw_stuck: Rc<Cell<bool>>,
 }
 
 impl Caller {
@@ -213,17 +222,19 @@ impl Caller {
         }
     }
 
-    async fn look(&mut self) {
+    async fn look(&self) {
         let status = self.client.status().await;
         assert!(status.running <= status.parallelism, "{status:#?}");
         assert_eq!(self.client.workers().await.len(), status.workers.len());
-        self.saw_stuck |= status.stuck > 0;
+        self.saw_stuck.update(|saw| saw || status.stuck > 0);
     }
 
     /// Runs past its deadline and its grace, and returns in the end.
     async fn get_stuck(&mut self) {
         // Written-off threads starve under load, and at their cap nothing else would be tested.
-        if self.client.status().await.stuck == 0 {
+        if self.client.status().await.stuck > 0 {
+            self.saw_stuck.set(true);
+        } else {
             let probe = ProbeRequest { spin_micros: 15_000, ignore_cancel: true, ..self.probe() };
             let call =
                 self.client.within(Duration::from_millis(4)).dispatch(job("Probe", probe.clone()));
