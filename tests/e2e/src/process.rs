@@ -71,10 +71,7 @@ impl Program {
     /// Starts it and waits until it listens.
     pub async fn start_unready(self) -> Process {
         let running = self.spawn();
-        let addresses = running.logged("listening on ").await;
-        let client = Client::connect(addresses.split(';').next().unwrap().parse().unwrap()).await;
-
-        Process { client, running }
+        Process { client: Client::connect(running.address().await).await, running }
     }
 
     /// Asserts that it exits with status 1, and gives its log.
@@ -164,6 +161,11 @@ impl Deref for Process {
 }
 
 impl Running {
+    /// Waits until it listens, and gives its gRPC address.
+    pub async fn address(&self) -> SocketAddr {
+        self.logged("listening on ").await.split(';').next().unwrap().parse().unwrap()
+    }
+
     /// The log so far.
     pub fn log(&self) -> String {
         self.log.lock().clone()

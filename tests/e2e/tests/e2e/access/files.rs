@@ -59,8 +59,7 @@ async fn an_unusable_new_file_changes_nothing_and_is_logged_once_without_secrets
     let authority = Authority::named("ours");
     let (own, tokens) = (authority.issue("localhost"), authority.write("tokens", TOKEN));
     let process = with_tls(&own.cert, &own.key).set("TOKENS_FILE", tokens.display()).spawn();
-    let address = process.logged("listening on ").await.split(';').next().unwrap().parse().unwrap();
-    let welcome = Visitor::welcome(address, &authority);
+    let welcome = Visitor::welcome(process.address().await, &authority);
 
     swap(&own.key, &authority.issue("other").key);
     assert!(process.logged("keeping the earlier TLS files").await.contains("does not match"));
