@@ -82,6 +82,9 @@ impl<I: Payload, O: Payload> Worker<I, O> {
     }
 
     /// Runs one job. Concurrent ones travel together, so there is no need to batch for speed.
+    ///
+    /// To replace a job, as when an NPC has a new goal, drop its future. The replica hears of that
+    /// before the jobs that follow.
     pub fn dispatch<D: Into<Deadline>>(
         &self,
         input: &I,

@@ -104,9 +104,15 @@ impl Ledger {
 
     pub(super) fn poll_request(&self, context: &Context) -> Poll<Option<DispatchStreamRequest>> {
         let state = &mut *self.state.lock();
-        let cancels = state.cancels.len().min(self.max_message_bytes / 2 / CANCEL_BYTES);
-        let cancel = state.cancels.split_off(state.cancels.len() - cancels);
-        let mut room = self.max_message_bytes - cancel.len() * CANCEL_BYTES;
+        // A server starts a message's jobs before it reads the cancels. So these go ahead, or a job
+        // could be refused for the backlog that it replaces.
+        if !state.cancels.is_empty() {
+            let later =
+                state.cancels.len().saturating_sub(self.max_message_bytes / 2 / CANCEL_BYTES);
+            let cancel = state.cancels.split_off(later);
+            return Poll::Ready(Some(DispatchStreamRequest { jobs: Vec::new(), cancel }));
+        }
+        let mut room = self.max_message_bytes;
         let (now, mut jobs) = (Instant::now(), Vec::with_capacity(state.unsent.len().min(256)));
         while let Some((job, deadline)) =
             state.unsent.pop_front_if(|(job, _)| job_bytes(job) <= room)
@@ -122,8 +128,8 @@ impl Ledger {
                 });
             }
         }
-        if !jobs.is_empty() || !cancel.is_empty() {
-            Poll::Ready(Some(DispatchStreamRequest { jobs, cancel }))
+        if !jobs.is_empty() {
+            Poll::Ready(Some(DispatchStreamRequest { jobs, cancel: Vec::new() }))
         } else if !self.is_open() {
             Poll::Ready(None)
         } else {

@@ -2,6 +2,8 @@ use std::time::Instant;
 
 use actorpool_client::{Background, Code, Encoded};
 
+use futures_util::FutureExt;
+
 use super::*;
 
 #[tokio::test]
@@ -107,6 +109,29 @@ async fn a_dropped_future_cancels_its_job_or_batch() {
     one.abort();
     many.abort();
     gate.stopped(2).await;
+}
+
+#[tokio::test]
+async fn jobs_that_replace_others_get_their_places_in_a_full_queue() {
+    const NPCS: usize = 500;
+    let (rigs, runs) = (rigs(1, |settings| settings.max_queued = NPCS).await, Gate::counter());
+    let (step, core) = (worker("Step", &rigs).await, rigs[0].occupy(1).await);
+    let start = |tick| {
+        let mut job = Box::pin(step.dispatch(&runs.polite(tick), PATIENCE));
+        assert!((&mut job).now_or_never().is_none());
+        job
+    };
+    let mut jobs = Vec::from_iter((0..NPCS).map(|_| start(1)));
+    rigs[0].queued(NPCS as u32).await;
+    jobs.fill_with(|| start(2));
+    let cancelled = async || rigs[0].figures("Step").await.outcomes.get("CANCELLED").copied();
+    until(async || cancelled().await == Some(NPCS as u64)).await;
+
+    core.open();
+    for outcome in join_all(jobs).await {
+        assert_eq!(outcome.unwrap().value, 2);
+    }
+    assert_eq!(runs.arrivals(), [2; NPCS]);
 }
 
 #[tokio::test]
