@@ -71,6 +71,8 @@ async fn a_mistake_is_named_by_file_line_and_field() {
     }
     let map = b"{\"rows\": [\n\"..\",\n3]}";
     plan(&rig, map, b"").await.fails(2, "map.json:3:1: field `rows[1]`: invalid type");
+    let terrain = ctl(&rig, &["call", "GenerateTerrain", r#"{"persistence": "N/A"}"#]);
+    terrain.run().await.fails(2, "field `persistence`: expected a number");
 }
 
 #[tokio::test]

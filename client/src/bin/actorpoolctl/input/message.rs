@@ -60,6 +60,7 @@ fn plainly(message: &str, value: &Value) -> String {
         ("expected ident", _) => "not JSON: text needs double quotes".into(),
         ("trailing comma", _) => "JSON allows no comma before a closing bracket".into(),
         ("invalid digit found in string", _) => "expected a whole number".into(),
+        ("invalid float literal", _) => "expected a number".into(),
         ("out of range integral type conversion attempted", _) => {
             "the number is outside the range of the field's type".into()
         }
