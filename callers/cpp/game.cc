@@ -61,13 +61,16 @@ grpc::Status Plan(Planner& planner, int npcs, Clock::duration time) {
     queries[npc].mutable_start()->set_y(npc % kSide);
     queries[npc].mutable_goal()->set_x(kSide - 1);
   }
-  Paths paths;
-  grpc::Status status = planner.Plan(queries, Clock::now() + time, &paths);
+  Plans plans;
+  grpc::Status status = planner.Plan(queries, Clock::now() + time, &plans);
   if (!status.ok()) return status;
-  const auto planned = std::count_if(paths.begin(), paths.end(),
+  const auto planned = std::count_if(plans.paths.begin(), plans.paths.end(),
                                      [](const game::Path& path) { return path.has_reached(); });
   std::cout << "planned " << planned << " of " << npcs << "; the first path costs " << std::fixed
-            << std::setprecision(1) << paths.front().length() << '\n';
+            << std::setprecision(1) << plans.paths.front().length() << '\n';
+  for (const auto& [reason, failed] : plans.failures) {
+    std::cout << failed.count << " failed with " << reason << ": " << failed.first_message << '\n';
+  }
   return status;
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <iostream>
 
 #include "actorpool/v1/pool.grpc.pb.h"
 #include "shared_map.h"
@@ -19,9 +18,9 @@ class PathStream {
 
   // Plans each path as a job of its own. A job cannot carry the map, and gRPC does not retry it, so
   // if the replica lacks the map, refuses jobs or ends the stream, this tick's paths go as a batch.
-  grpc::Status Plan(const Queries& queries, Clock::time_point deadline, Paths* paths) {
-    if (!map_.id().empty() && Exchange(Jobs(queries, deadline), paths)) return grpc::Status::OK;
-    return map_.Plan(queries, deadline, paths);
+  grpc::Status Plan(const Queries& queries, Clock::time_point deadline, Plans* plans) {
+    if (!map_.id().empty() && Exchange(Jobs(queries, deadline), plans)) return grpc::Status::OK;
+    return map_.Plan(queries, deadline, plans);
   }
 
  private:
@@ -44,12 +43,13 @@ class PathStream {
   }
 
   // Returns whether every job had its reply, and none is worth sending again.
-  bool Exchange(const Request& request, Paths* paths) {
+  bool Exchange(const Request& request, Plans* plans) {
     if (!stream_) {
       call_ = std::make_unique<grpc::ClientContext>();
       stream_ = stub_->DispatchStream(call_.get());
     }
-    paths->assign(request.jobs_size(), game::Path());
+    *plans = Plans();
+    plans->paths.resize(request.jobs_size());
     int unanswered = request.jobs_size();
     bool missed = false, refused = false, closing = false;
     Response response;
@@ -62,8 +62,11 @@ class PathStream {
         const int code = reply.failure().code();
         missed |= code == kContextNotFound;
         refused |= code == grpc::UNAVAILABLE || code == grpc::RESOURCE_EXHAUSTED;
-        if (code == grpc::INVALID_ARGUMENT) std::cerr << reply.failure().message() << '\n';
-        if (reply.has_output()) paths->at(reply.id()).ParseFromString(reply.output());
+        if (reply.has_output()) {
+          plans->paths.at(reply.id()).ParseFromString(reply.output());
+        } else {
+          plans->NoteFailure(reply.failure().reason(), reply.failure().message(), 1);
+        }
       }
     }
     if (closing || refused || unanswered > 0) Close();

@@ -8,17 +8,13 @@
 #include <memory>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "actorpool/workers/FindPath_typed.grpc.pb.h"
+#include "plans.h"
 
-namespace game = actorpool::game::v1;
 namespace workers = actorpool::workers;
 
 using Clock = std::chrono::system_clock;
-using Queries = std::vector<game::PathQuery>;
-// One for each query. A path that was not planned lacks `reached`.
-using Paths = std::vector<game::Path>;
 
 // The code of CONTEXT_NOT_FOUND, and of no other failure.
 constexpr grpc::StatusCode kContextNotFound = grpc::FAILED_PRECONDITION;
@@ -65,19 +61,19 @@ class SharedMap {
   }
 
   // Plans as many of the paths as fit in the time, as one batch.
-  grpc::Status Plan(const Queries& queries, Clock::time_point deadline, Paths* paths) {
+  grpc::Status Plan(const Queries& queries, Clock::time_point deadline, Plans* plans) {
     workers::FindPathForkJoinRequest request;
     request.mutable_items()->Add(queries.begin(), queries.end());
     request.set_allow_partial(true);
     if (!id_.empty()) {
       request.set_context_id(id_);
-      grpc::Status status = ForkJoin(request, deadline, paths);
+      grpc::Status status = ForkJoin(request, deadline, plans);
       if (status.error_code() != kContextNotFound) return status;
       NoteMiss();
     }
     // A call that carries the map works on whichever replica it reaches.
     *request.mutable_context() = grid_;
-    return ForkJoin(request, deadline, paths);
+    return ForkJoin(request, deadline, plans);
   }
 
  private:
@@ -98,12 +94,16 @@ class SharedMap {
   }
 
   grpc::Status ForkJoin(const workers::FindPathForkJoinRequest& request,
-                        Clock::time_point deadline, Paths* paths) {
+                        Clock::time_point deadline, Plans* plans) {
     grpc::ClientContext call;
     call.set_deadline(deadline);
     workers::FindPathForkJoinResponse reply;
     grpc::Status status = stub_->ForkJoin(&call, request, &reply);
-    paths->assign(reply.results().begin(), reply.results().end());
+    *plans = Plans();
+    plans->paths.assign(reply.results().begin(), reply.results().end());
+    for (const auto& range : reply.failures()) {
+      plans->NoteFailure(range.reason(), range.message(), range.count());
+    }
     return status;
   }
 

@@ -49,6 +49,9 @@ def plan(world: SharedMap, npcs: int, seconds: float) -> None:
     reply = world.plan(queries, seconds)
     planned = npcs - sum(failed.count for failed in reply.failures)
     print(f"planned {planned} of {npcs}; the first path costs {reply.results[0].length:.1f}")
+    for reason in sorted({failed.reason for failed in reply.failures}):
+        ranges = [failed for failed in reply.failures if failed.reason == reason]
+        print(f"{sum(failed.count for failed in ranges)} failed with {reason}: {ranges[0].message}")
 
 
 def tick(world: SharedMap, command: str, seconds: float) -> None:

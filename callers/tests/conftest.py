@@ -4,19 +4,55 @@ from contextlib import ExitStack
 import grpc
 import pytest
 
+from actorpool.game.v1.path_pb2 import Path
+from actorpool.v1.pool_pb2 import DispatchStreamResponse, Failure, StreamReply
+from actorpool.workers.FindPath_typed_pb2 import FindPathShareContextResponse
+
 from rig import FREE_PORT, TICK_MS, Game, Replica
 
 
-class Refuser(grpc.GenericRpcHandler):
-    """A gRPC server that fails every call with one code, and counts them."""
+class Impostor(grpc.GenericRpcHandler):
+    """A gRPC server in place of a replica."""
+
+    def __init__(self, address):
+        self._server = grpc.server(ThreadPoolExecutor(1), [self])
+        port = self._server.add_insecure_port(address)
+        self.address = f"{address.split(':')[0]}:{port}"
+
+    def __enter__(self):
+        self._server.start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.stop(None).wait()
+
+
+class Spoiler(Impostor):
+    """Takes any map. Of a stream's four jobs, it fails all but the first."""
+
+    def service(self, details):
+        if details.method.endswith("/DispatchStream"):
+            return grpc.stream_stream_rpc_method_handler(self._answer)
+        shared = FindPathShareContextResponse(context_id="any").SerializeToString()
+        return grpc.unary_unary_rpc_method_handler(lambda *_: shared)
+
+    def _answer(self, requests, _call):
+        replies = [StreamReply(id=0, output=Path(reached=True, length=7).SerializeToString())]
+        late, panicked = (4, "DEADLINE_PASSED"), (13, "WORKER_PANICKED")
+        for job, (code, reason) in enumerate([late, panicked, late], start=1):
+            failure = Failure(code=code, reason=reason, message=f"job {job}")
+            replies.append(StreamReply(id=job, failure=failure))
+        for _ in requests:
+            yield DispatchStreamResponse(replies=replies).SerializeToString()
+
+
+class Refuser(Impostor):
+    """Fails every call with one code, and counts them."""
 
     def __init__(self, address, code):
+        super().__init__(address)
         self.refusals = 0
         self._code = code
-        self.server = grpc.server(ThreadPoolExecutor(1), [self])
-        port = self.server.add_insecure_port(address)
-        self.address = f"{address.split(':')[0]}:{port}"
-        self.server.start()
 
     def service(self, _details):
         return grpc.unary_unary_rpc_method_handler(self._refuse)
@@ -39,12 +75,12 @@ def start_replica(cleanup):
 
 @pytest.fixture
 def start_refuser(cleanup):
-    def start(code, address=FREE_PORT):
-        refuser = Refuser(address, code)
-        cleanup.callback(lambda: refuser.server.stop(None).wait())
-        return refuser
+    return lambda code, address=FREE_PORT: cleanup.enter_context(Refuser(address, code))
 
-    return start
+
+@pytest.fixture
+def spoiler(cleanup):
+    return cleanup.enter_context(Spoiler(FREE_PORT))
 
 
 @pytest.fixture

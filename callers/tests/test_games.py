@@ -11,7 +11,7 @@ from actorpool.workers.FindPath_typed_pb2 import FindPathShareContextRequest
 from actorpool.workers.FindPath_typed_pb2_grpc import FindPathStub
 
 from game import connect
-from rig import PATIENCE_SECONDS, SERVICE_CONFIG, target, until
+from rig import PATIENCE_SECONDS, SERVICE_CONFIG, TICK_MS, Game, target, until
 
 MISS = "a replica lacks the map"
 OPENED = "opened the door"
@@ -98,6 +98,18 @@ def test_a_reply_may_be_larger_than_4_mib(game):
     assert game.tick("plan 120000") == [planned(ROUND_THE_WALL, 120000)]
 
 
+def test_the_items_that_a_batch_lacks_are_counted_with_their_cause(
+    cleanup, language, start_replica
+):
+    # The map and the queries fit a message, but not all of their paths.
+    game = cleanup.enter_context(Game(language, [start_replica(max_message_size="16KiB")], TICK_MS))
+    assert game.output() == []
+    summary, failure = game.tick("plan 1000")
+    done = int(summary.split()[1])
+    assert 0 < done < 1000
+    assert failure.startswith(f"{1000 - done} failed with TOO_LARGE: the reply")
+
+
 def test_a_tick_ends_at_its_deadline_and_the_game_goes_on(start_game, replicas):
     game = start_game(tick_ms=100)
     for replica in replicas:
@@ -146,6 +158,17 @@ def test_a_stream_leaves_a_draining_replica(game, replicas):
     play_until(lambda _: leaving.child.poll() is not None, game, ROUND_THE_WALL, "stream 64")
     assert game.tick("stream 64") == [planned(ROUND_THE_WALL)]
     stream_once(game, replicas, ROUND_THE_WALL)
+
+
+@only_cpp
+def test_a_streams_failed_jobs_are_counted_with_their_cause(cleanup, language, spoiler):
+    game = cleanup.enter_context(Game(language, [spoiler], TICK_MS))
+    assert game.output() == []
+    assert game.tick("stream 4") == [
+        "planned 1 of 4; the first path costs 7.0",
+        "2 failed with DEADLINE_PASSED: job 1",
+        "1 failed with WORKER_PANICKED: job 2",
+    ]
 
 
 def evict_everything(replica):
