@@ -1,6 +1,7 @@
 use std::{
     net::SocketAddr,
     path::{Path, PathBuf},
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
 use actorpool::{AccessSettings, Server};
@@ -16,6 +17,7 @@ pub const TOKEN: &str = "hush-0123456789abcdef";
 pub struct Authority {
     issuer: CertifiedIssuer<'static, KeyPair>,
     folder: TempDir,
+    issued: AtomicUsize,
 }
 
 /// The PEM files of a certificate and its key.
@@ -34,7 +36,7 @@ impl Authority {
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         params.distinguished_name.push(DnType::CommonName, name);
         let issuer = CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap();
-        let authority = Self { issuer, folder: TempDir::new().unwrap() };
+        let authority = Self { issuer, folder: TempDir::new().unwrap(), issued: 0.into() };
         authority.write("ca.pem", authority.issuer.pem());
         authority
     }
@@ -59,9 +61,11 @@ impl Authority {
         params.not_after = rcgen::date_time_ymd(year, 1, 1);
         let key = KeyPair::generate().unwrap();
         let cert = params.signed_by(&key, &self.issuer).unwrap();
+        // A server that follows an earlier file would reload, and retire its connections.
+        let serial = self.issued.fetch_add(1, Relaxed);
         Identity {
-            cert: self.write(&format!("{name}-{year}.crt"), cert.pem()),
-            key: self.write(&format!("{name}-{year}.key"), key.serialize_pem()),
+            cert: self.write(&format!("{name}-{serial}.crt"), cert.pem()),
+            key: self.write(&format!("{name}-{serial}.key"), key.serialize_pem()),
         }
     }
 
