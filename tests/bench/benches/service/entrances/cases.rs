@@ -146,8 +146,11 @@ fn without_context() -> Vec<Case> {
 fn actors(map: &Shared<Map>, places: &[Point]) -> Vec<Case> {
     let referee = |label, players: usize, ticks, count| {
         let names = (0..players).map(|number| format!("player {number}"));
-        let moves =
-            |(player, &cell): (_, &Point)| PlayerMoves { player, samples: pacing(cell, ticks), max_speed: None };
+        let moves = |(player, &cell): (_, &Point)| PlayerMoves {
+            player,
+            samples: pacing(cell, ticks),
+            max_speed: None,
+        };
         let tick = |places: &[Point]| RefereeTick {
             change: None,
             players: names.clone().zip(places).map(moves).collect(),

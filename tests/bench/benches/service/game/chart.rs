@@ -20,7 +20,7 @@ pub(super) fn draw(path: &str, steps: &[Step]) -> Result<(), Box<dyn std::error:
         .build_cartesian_2d(0..most, 0.0..100.0)?;
     chart
         .configure_mesh()
-        .max_light_lines(0)
+        .light_line_style(TRANSPARENT)
         .bold_line_style(BLACK.mix(0.1))
         .label_style(FONT)
         .x_desc("Matches at 30 ticks a second")

@@ -11,7 +11,9 @@ use crate::{
 };
 
 const SIDE: u32 = 512;
+/// One crosses the map, and the others chase something within [`CHASE`] cells.
 const PATHS_PER_TICK: usize = 8;
+const CHASE: u32 = 48;
 const SIGHT_LINES_PER_TICK: usize = 128;
 const PLAYERS: usize = 16;
 const OBJECTIVES: usize = 8;
@@ -60,9 +62,16 @@ impl Level {
     pub(super) fn generate(seed: u64) -> Self {
         let Land { grid, places, .. } = Land::generate(seed, SIDE, TICKS * SIGHT_LINES_PER_TICK);
         let look = |&from: &Point| SightQuery { from: Some(from), to: Some(near(from)) };
-        let walk = |&cell: &Point| MoveQuery { rules: MOVE_RULES, state: None, samples: pacing(cell, 2) };
+        let walk =
+            |&cell: &Point| MoveQuery { rules: MOVE_RULES, state: None, samples: pacing(cell, 2) };
+        let chase = |&from: &Point| {
+            let is_near = |to: &&Point| to.x.abs_diff(from.x).max(to.y.abs_diff(from.y)) <= CHASE;
+            path(from, *places.iter().rfind(is_near).unwrap())
+        };
         let tick = |places: &[Point]| Tick {
-            paths: places.chunks(2).take(PATHS_PER_TICK).map(|it| path(it[0], it[1])).collect(),
+            paths: (places[2..].iter().map(chase).take(PATHS_PER_TICK - 1))
+                .chain([path(places[0], places[1])])
+                .collect(),
             sight: places.iter().map(look).collect(),
             moves: places[..PLAYERS].iter().map(walk).collect(),
         };

@@ -241,18 +241,18 @@ impl Line {
         })
     }
 
-    /// `None` if it is refused or late. Any other failure is a fault of the benchmark or a server.
+    /// `None` if it is refused or late, or if its map has been evicted.
     async fn call<M: Message + Default>(
         &self,
         method: &Uri,
         body: Bytes,
         deadline: Instant,
     ) -> Option<M> {
-        use tonic::Code::{Cancelled, DeadlineExceeded, ResourceExhausted};
+        use tonic::Code::{Cancelled, DeadlineExceeded, FailedPrecondition, ResourceExhausted};
         let left = deadline.checked_duration_since(Instant::now())?;
         match self.client.unary(method, body, Some(left)).await {
             Ok(reply) => Some(reply),
-            Err(Cancelled | DeadlineExceeded | ResourceExhausted) => None,
+            Err(Cancelled | DeadlineExceeded | ResourceExhausted | FailedPrecondition) => None,
             Err(code) => panic!("{method} failed with {code:?}"),
         }
     }

@@ -16,7 +16,7 @@ use crate::{
     variable,
 };
 
-const MATCHES: &str = "25,50,75,100,125,150,175,200,250,300";
+const MATCHES: &str = "10,20,30,40,50,60,70,80,90,100";
 const LEVELS: u64 = 16;
 
 /// The percentage of ticks that a server must answer in time.
