@@ -24,8 +24,9 @@ use crate::{
 /// is done sooner by a thread that is already awake.
 const WAKE_TIME: Nanos = 100 * MICROSECOND;
 
-/// Outcomes wait for the next job's only if it is expected to take no longer than this.
-const TINY_JOB: Nanos = 5 * MICROSECOND;
+/// Outcomes wait for those of the next jobs, which then share their wake-up and their packet, if
+/// that is expected to take no longer than this in all.
+const BELL_DELAY: Nanos = 150 * MICROSECOND;
 
 pub(super) type SeatId = usize;
 
@@ -110,7 +111,7 @@ pub(super) struct Crew {
     pub free_cores: usize,
     /// The last to park is the first to wake: its cache is warm, and spare threads can time out.
     idle: Vec<SeatId>,
-    /// Bells that wait for a few more tiny jobs, and since when.
+    /// Bells that wait for a few more short jobs, and since when.
     bells: Vec<Waker>,
     bells_since: Moment,
     pub suspects: Suspects,
@@ -238,7 +239,7 @@ impl Crew {
             }
         }
         let expected = self.seats[seat].slice.as_ref().and_then(|slice| slice.expected);
-        if expected.is_none_or(|cost| cost > TINY_JOB) || now - self.bells_since > WAKE_TIME {
+        if expected.is_none_or(|cost| now - self.bells_since + cost > BELL_DELAY) {
             self.ring_bells(effects);
         }
         self.rouse(Urgency::Normal, effects);
