@@ -74,3 +74,8 @@ impl Wait {
         Some(Nanos::from(self.0.load(Relaxed)) * MICROSECOND).filter(|&time| time > 0)
     }
 }
+
+/// Within a tenth of `time`.
+pub(crate) fn jittered(time: Duration) -> Duration {
+    time.mul_f64(0.9 + 0.2 * fastrand::f64())
+}

@@ -2,6 +2,7 @@
 
 use std::{any::Any, fmt::Display, time::Duration};
 
+pub(crate) use actorpool_codec::text::{printable, quotable};
 use actorpool_worker::{Error, ErrorKind};
 use bytesize::ByteSize;
 use tonic::Code;
@@ -265,31 +266,6 @@ pub(crate) fn is_fault(outcome: &str) -> bool {
     !matches!(outcome, "OK" | "CANCELLED" | "SUPERSEDED")
 }
 
-/// Cuts `text` to `max_bytes` and escapes its control characters, so that whatever a caller put in
-/// it stays text in a terminal or a log.
-pub(crate) fn printable(text: impl Display, max_bytes: usize) -> String {
-    let mut shown = String::new();
-    for character in text.to_string().chars() {
-        if character.is_control() {
-            shown.extend(character.escape_default());
-        } else {
-            shown.push(character);
-        }
-        if shown.len() > max_bytes {
-            shown.truncate(shown.floor_char_boundary(max_bytes - '…'.len_utf8()));
-            shown.push('…');
-            break;
-        }
-    }
-    shown
-}
-
-/// A name or id that a caller sent, fit to be quoted back.
-pub(crate) fn quotable(name: &[u8]) -> String {
-    const MAX_BYTES: usize = 80;
-    printable(String::from_utf8_lossy(&name[..name.len().min(2 * MAX_BYTES)]), MAX_BYTES)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -300,10 +276,5 @@ mod tests {
         let message = Failure::Item { index: 5, cause }.message();
         assert!(message.starts_with("item 5: éé") && message.ends_with("é…"), "{message}");
         assert!((1020..=1024).contains(&message.len()));
-    }
-
-    #[test]
-    fn control_characters_are_escaped() {
-        assert_eq!(quotable(b"a\x1b[2J\n\xff"), "a\\u{1b}[2J\\n\u{fffd}");
     }
 }

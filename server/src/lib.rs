@@ -24,6 +24,7 @@ mod contexts;
 mod failure;
 mod health_check;
 mod jobs;
+mod life;
 mod memory;
 mod metrics;
 mod net;
@@ -37,7 +38,6 @@ mod settings;
 mod slack;
 mod telemetry;
 mod throttle;
-mod wire;
 mod workers;
 
 pub use actorpool_credentials::Token;

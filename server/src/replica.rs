@@ -2,23 +2,20 @@
 
 use std::{
     hash::{BuildHasher, RandomState},
-    sync::{
-        Arc,
-        atomic::{AtomicU8, Ordering::Relaxed},
-    },
+    sync::Arc,
 };
 
 use actorpool_worker::Registry;
 use opentelemetry::metrics::Meter;
-use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
     Settings, StartError,
     access::Access,
     actors::Actors,
-    clock::{Nanos, nanos},
+    clock::{Nanos, jittered, nanos},
     contexts::{Preload, Store},
     failure::Failure,
+    life::{Life, Phase},
     memory::Budget,
     metrics::Figures,
     pool::{self, Pool, Standing},
@@ -60,25 +57,9 @@ impl Replica {
         let access = Access::new(&settings.access, &life.draining)?;
         let (catalog, hooks) = Catalog::new(registry, &settings, meter)?;
         let preloads = Preload::read_all(&settings, &catalog)?;
-        let cores = settings.parallelism.cores();
-        let mut lanes: Vec<_> = (catalog.lanes.iter())
-            .map(|lane| pool::LaneLimits {
-                max_cores: lane.max_cores,
-                max_stuck: settings.max_stuck_threads.unwrap_or((2 * cores).max(4)),
-                essential: false,
-                max_run: Nanos::MAX,
-            })
-            .collect();
-        lanes[catalog.start_lane()].essential = true;
-        // The work behind a reply is done, so the reply is not refused for a backlog.
-        lanes[catalog.json_lanes.writing].essential = true;
-        for kind in &catalog.kinds {
-            lanes[kind.lane].essential = true;
-            lanes[kind.lane].max_run = nanos(settings.turn_timeout);
-        }
         let pool = Pool::start(pool::Config {
-            cores,
-            lanes,
+            cores: settings.parallelism.cores(),
+            lanes: catalog.lanes.iter().map(|lane| lane.limits(&settings)).collect(),
             max_queued: settings.max_queued,
             max_queued_bytes: settings.call_memory / 2,
             stuck_grace: nanos(settings.stuck_grace),
@@ -98,7 +79,7 @@ impl Replica {
             access,
             life,
             tracer,
-            stuck_liveness: nanos(crate::net::jittered(settings.stuck_liveness)),
+            stuck_liveness: nanos(jittered(settings.stuck_liveness)),
             settings,
         };
         Ok((Arc::new(replica), hooks))
@@ -125,50 +106,7 @@ impl Replica {
     pub(crate) fn is_live(&self) -> bool {
         !self.pool.snapshot().started.iter().any(|job| {
             matches!(job.standing, Standing::Stuck { time } if time >= self.stuck_liveness)
-                && job.lane != self.catalog.start_lane()
+                && job.lane != self.catalog.start_lane
         })
-    }
-}
-
-/// A server passes through these in order.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Phase {
-    /// Serves, but is not ready: a start hook or a preload is under way, or has failed.
-    Starting,
-    /// Serves, and is ready.
-    Serving,
-    /// Serves, but is not ready and spawns no actors, so that traffic moves away.
-    Leaving,
-    /// Refuses new calls and finishes the accepted ones.
-    Draining,
-}
-
-#[derive(Default)]
-pub(crate) struct Life {
-    phase: AtomicU8,
-    /// Fires on entering [`Phase::Draining`].
-    pub draining: CancellationToken,
-    pub connections: TaskTracker,
-    /// Calls to the pool whose last byte has not been sent.
-    pub calls: TaskTracker,
-}
-
-impl Life {
-    pub(crate) fn enter(&self, phase: Phase) {
-        self.phase.store(phase as u8, Relaxed);
-        if phase == Phase::Draining {
-            self.draining.cancel();
-            self.connections.close();
-            self.calls.close();
-        }
-    }
-
-    pub(crate) fn phase(&self) -> Phase {
-        use Phase::*;
-        [Starting, Serving, Leaving, Draining][usize::from(self.phase.load(Relaxed))]
-    }
-
-    pub(crate) fn is_draining(&self) -> bool {
-        self.phase() == Phase::Draining
     }
 }

@@ -8,9 +8,11 @@ use tokio::{net::TcpListener, time::timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Settings, metrics,
+    Settings,
+    life::Phase,
+    metrics,
     net::{self, IoThreads},
-    replica::{Phase, Replica},
+    replica::Replica,
     rpc::{Front, Health},
     telemetry::{Telemetry, failures::FailureLog},
     workers::{self, StartHook},
@@ -169,7 +171,7 @@ async fn warm_up(replica: &Replica, hooks: Vec<StartHook>) -> bool {
 
 /// Whether all of them started.
 async fn start_workers(replica: &Replica, hooks: Vec<StartHook>) -> bool {
-    let submit = workers::start_all(hooks, replica.catalog.start_lane(), &replica.pool);
+    let submit = workers::start_all(hooks, replica.catalog.start_lane, &replica.pool);
     let outcomes = join_all(replica.catalog.workers.iter().map(async |worker| {
         let started = worker.started.wait().await.as_ref();
         started

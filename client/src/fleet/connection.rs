@@ -29,6 +29,9 @@ use crate::access::Tls;
 
 const WINDOW_BYTES: u32 = 16 << 20;
 
+/// Each frame costs both sides a system call, and the default is only 16 KiB.
+const FRAME_BYTES: u32 = 256 << 10;
+
 /// A silent replica is pinged this often, and given up when it takes that long to answer.
 const PING_INTERVAL: Duration = Duration::from_secs(2);
 const PING_TIMEOUT: Duration = Duration::from_secs(3);
@@ -81,6 +84,7 @@ impl Dialer {
             .timer(TokioTimer::new())
             .initial_stream_window_size(WINDOW_BYTES)
             .initial_connection_window_size(WINDOW_BYTES)
+            .max_frame_size(FRAME_BYTES)
             .keep_alive_interval(PING_INTERVAL)
             .keep_alive_timeout(PING_TIMEOUT)
             .keep_alive_while_idle(true)

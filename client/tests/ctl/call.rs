@@ -55,7 +55,7 @@ async fn text_from_a_server_or_a_file_cannot_steer_the_terminal() {
     let rig = Rig::start(1).await;
     let call = |input| ctl(&rig, &["call", "Step", input]).run();
     call(r#"{"fail": "a\u202eb"}"#).await.fails(1, r"a\u{202e}b");
-    call(r#"{"\u001b[2J": 1}"#).await.fails(2, r"'\u{1b}[2J'");
+    call(r#"{"\u001b[2J": 1}"#).await.fails(2, r#""\u{1b}[2J""#);
 }
 
 #[tokio::test]

@@ -54,7 +54,7 @@ async fn a_mistake_is_named_by_file_line_and_field() {
         ),
         (
             "[\n {\n  \"goal\": {\"z\": 1}}]",
-            "q.jsonl:3:14: field `goal`: unrecognized field name 'z'; Point has: x, y",
+            "q.jsonl:3:14: field `goal`: there is no field \"z\"; the fields are: x, y",
         ),
         (
             "{\"moves\": 4\n{}",
@@ -65,6 +65,8 @@ async fn a_mistake_is_named_by_file_line_and_field() {
         ("{\"moves\": NaN}", "field `moves`: not JSON: no value starts with 'N'"),
         ("{\"moves\": \"N/A\"}", "field `moves`: expected a whole number"),
         ("{\"moves\": 4,}", "q.jsonl:1:13: JSON allows no comma before a closing bracket"),
+        ("{\"moves\": 4, \"moves\": 8}", "`moves` is given twice"),
+        ("null", "q.jsonl:1:1: null is no item"),
         ("7", "q.jsonl:1:1: invalid type: integer `7`"),
     ] {
         plan(&rig, MAP.as_bytes(), queries.as_bytes()).await.fails(2, words);
@@ -99,6 +101,9 @@ async fn an_integer_arrives_exactly_or_is_refused() {
         assert_eq!(echoes(&call(number).await.ok()), [Some(value)]);
     }
     for number in ["9007199254740993.0", "1.2345678901234567891E19", "18446744073709551616"] {
-        call(number).await.fails(2, "<stdin>:1:1: field `value`: the number would be rounded");
+        let place = format!("<stdin>:1:{}", 10 + number.len());
+        call(number)
+            .await
+            .fails(2, &format!("{place}: field `value`: the number is too large to be exact"));
     }
 }

@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use actorpool_codec::wire::{Fields, Value};
 use actorpool_proto::v1::TerminationReason;
 use actorpool_worker::{RequestId, erased::MessageType};
 use foldhash::HashMap;
@@ -19,7 +20,6 @@ use crate::{
     clock::{Moment, Nanos},
     failure::Failure,
     memory::Charge,
-    wire::{Fields, Value},
 };
 
 #[derive(Default)]

@@ -8,11 +8,7 @@ use hyper_util::rt::TokioIo;
 use tokio::net::TcpListener;
 
 use super::accept;
-use crate::{
-    metrics::Metrics,
-    replica::{Phase, Replica},
-    throttle::Throttle,
-};
+use crate::{life::Phase, metrics::Metrics, replica::Replica, throttle::Throttle};
 
 const MAX_CONNECTIONS: usize = 64;
 

@@ -1,14 +1,17 @@
 //! One connection, from its handshake to its retirement.
 
 use std::{
+    future::poll_fn,
     pin::pin,
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering::Relaxed},
     },
+    task::Poll,
     time::Duration,
 };
 
+use futures_util::FutureExt;
 use hyper::service::service_fn;
 use hyper_util::{
     rt::{TokioExecutor, TokioIo, TokioTimer},
@@ -22,10 +25,10 @@ use tokio::{
 use tokio_util::io::InspectReader;
 use tower::BoxError;
 
-use super::jittered;
+use super::cork::Corked;
 use crate::{
     access::Tls,
-    clock::Moment,
+    clock::{Moment, jittered},
     rpc::{Front, Link},
 };
 
@@ -60,6 +63,7 @@ fn builder() -> Builder<TokioExecutor> {
         .auto_date_header(false)
         .initial_stream_window_size(STREAM_WINDOW_BYTES)
         .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
+        .max_frame_size(STREAM_WINDOW_BYTES / 2)
         .max_concurrent_streams(MAX_CALLS)
         // A tick's worth of expired calls must not look like an attack and cost the connection.
         .max_pending_accept_reset_streams(8192)
@@ -109,8 +113,21 @@ async fn serve_http(
     let counter = received.clone();
     let socket =
         InspectReader::new(socket, move |bytes| _ = counter.fetch_add(bytes.len(), Relaxed));
+    let (socket, sender) = Corked::pair(socket, front.open_calls());
     let builder = builder();
     let mut connection = pin!(builder.serve_connection(TokioIo::new(socket), service));
+    let mut retired = pin!(timeout(jittered(max_age), link.retiring.cancelled()).fuse());
+    let served = poll_fn(|context| {
+        if retired.as_mut().poll(context).is_ready() {
+            link.retiring.cancel();
+            connection.as_mut().graceful_shutdown();
+        }
+        let ended = connection.as_mut().poll(context);
+        match sender.poll_send(context) {
+            Poll::Ready(Err(error)) if ended.is_pending() => Poll::Ready(Err(error.into())),
+            _ => ended,
+        }
+    });
 
     let silent = async {
         sleep(HANDSHAKE_TIMEOUT).await;
@@ -120,12 +137,7 @@ async fn serve_http(
     };
     tokio::select! {
         biased;
-        ended = &mut connection => ended,
+        ended = served => ended,
         () = silent => Err("no handshake".into()),
-        _ = timeout(jittered(max_age), link.retiring.cancelled()) => {
-            link.retiring.cancel();
-            connection.as_mut().graceful_shutdown();
-            connection.await
-        }
     }
 }

@@ -4,6 +4,7 @@
 
 pub(crate) mod admin;
 mod connection;
+mod cork;
 mod driver;
 mod io_threads;
 
@@ -48,9 +49,4 @@ async fn accept(listener: &TcpListener, warnings: &Throttle) -> (TcpStream, Sock
             }
         }
     }
-}
-
-/// Within a tenth of `time`.
-pub(crate) fn jittered(time: Duration) -> Duration {
-    time.mul_f64(0.9 + 0.2 * fastrand::f64())
 }

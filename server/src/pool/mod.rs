@@ -129,6 +129,11 @@ impl Pool {
         });
     }
 
+    /// A caller that leaves shows only as a dropped future, which should hold this.
+    pub(crate) fn cancel_on_drop<'a>(&'a self, task: &'a Task) -> CancelOnDrop<'a> {
+        CancelOnDrop { pool: self, task }
+    }
+
     /// Fails if the lane holds too many stuck threads to take work.
     pub(crate) fn check_lane(&self, lane: LaneId) -> Result<(), Failure> {
         self.shared.crew.lock().order.check_lane(lane)
@@ -148,6 +153,25 @@ impl Pool {
 impl Drop for Pool {
     fn drop(&mut self) {
         self.close();
+    }
+}
+
+#[must_use]
+pub(crate) struct CancelOnDrop<'a> {
+    pool: &'a Pool,
+    task: &'a Task,
+}
+
+impl CancelOnDrop<'_> {
+    /// The task has left nothing in the pool.
+    pub(crate) fn disarm(self) {
+        std::mem::forget(self);
+    }
+}
+
+impl Drop for CancelOnDrop<'_> {
+    fn drop(&mut self) {
+        self.pool.cancel(self.task, Failure::Cancelled);
     }
 }
 

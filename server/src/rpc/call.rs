@@ -9,7 +9,7 @@ use crate::{
     clock::{Moment, Nanos},
     jobs::Courier,
     memory::{Account, Charge},
-    pool::Caller,
+    pool::{Caller, LaneId, Shape, Terms},
     replica::Replica,
     telemetry::Trace,
     workers::Limits,
@@ -66,6 +66,11 @@ pub(super) struct Call {
 }
 
 impl Call {
+    pub(super) fn terms(&self, lane: LaneId, deadline: Moment, shape: Shape) -> Terms {
+        let (caller, bytes) = (self.caller.clone(), self.charge.bytes());
+        Terms { caller, lane, arrived: self.arrived, deadline, shape, bytes }
+    }
+
     pub(super) fn deadline(&self, limits: &Limits) -> Moment {
         self.arrived + limits.time_allowed(self.timeout)
     }

@@ -2,12 +2,10 @@
 
 use std::ops::Range;
 
+use actorpool_codec::wire::{Fields, Value};
 use bytes::Bytes;
 
-use crate::{
-    failure::{Failure, Limit},
-    wire::{Fields, Value},
-};
+use crate::failure::{Failure, Limit};
 
 /// No honest request has this many fields besides its items, and reading them takes time.
 const MAX_PLAIN_FIELDS: usize = 256;
@@ -246,7 +244,7 @@ fn read(
 
 #[inline]
 fn plain_field(
-    field: Result<(u32, Value), crate::wire::Malformed>,
+    field: Result<(u32, Value), actorpool_codec::wire::Malformed>,
     count: &mut usize,
 ) -> Result<(u32, Value), Failure> {
     *count += 1;

@@ -14,7 +14,7 @@ use http::{
 };
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
-use tokio_util::task::task_tracker::TaskTrackerToken;
+use tokio_util::task::{TaskTracker, task_tracker::TaskTrackerToken};
 use tonic::{Status, body::Body};
 use tower::Service;
 
@@ -74,6 +74,11 @@ impl Front {
 
     pub(crate) fn access(&self) -> &Access {
         &self.replica.access
+    }
+
+    /// A drain waits for the tokens of this tracker.
+    pub(crate) fn open_calls(&self) -> TaskTracker {
+        self.replica.life.calls.clone()
     }
 
     /// Not `async`: a future that held the request would be several times as large, and is copied

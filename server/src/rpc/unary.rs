@@ -17,7 +17,7 @@ use crate::{
     failure::Failure,
     jobs::{Batch, BatchReply, Binding, Inbox, Items, Origin, Output, Single, Times},
     metrics::Tally,
-    pool::{Pool, Shape, Task, Terms, Work},
+    pool::{Shape, Task, Work},
     replica::Replica,
     workers::Worker,
 };
@@ -187,40 +187,18 @@ impl<'a> Unary<'a> {
         work: W,
         poll: impl Fn(&W, &Context) -> Poll<Result<T, Failure>>,
     ) -> Result<T, Failure> {
-        let terms = Terms {
-            caller: self.call.caller.clone(),
-            lane: self.worker.lane,
-            arrived: self.call.arrived,
-            deadline: self.deadline,
-            shape,
-            bytes: self.call.charge.bytes(),
-        };
-        let task = Task::new(terms, work);
+        let task = Task::new(self.call.terms(self.worker.lane, self.deadline, shape), work);
         self.call.trace.follow(&task, |task| task.wait.time());
         let pool = &self.replica.pool;
-        let mut cancel = CancelOnDrop { pool, task: Some(&*task) };
+        let cancel = pool.cancel_on_drop(&*task);
         pool.submit([task.clone() as Arc<Task>], Moment::now());
         self.call.link.courier.rouse_after_burst();
 
         let outcome = poll_fn(|context| poll(&task.work, context)).await;
         // A batch that ended early may have left items in the queue.
         if matches!(shape, Shape::Single) || task.wants(0) {
-            cancel.task = None;
+            cancel.disarm();
         }
         outcome
-    }
-}
-
-/// A caller that leaves shows only as a dropped future.
-pub(super) struct CancelOnDrop<'a> {
-    pub pool: &'a Pool,
-    pub task: Option<&'a Task>,
-}
-
-impl Drop for CancelOnDrop<'_> {
-    fn drop(&mut self) {
-        if let Some(task) = self.task {
-            self.pool.cancel(task, Failure::Cancelled);
-        }
     }
 }

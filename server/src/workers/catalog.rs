@@ -11,7 +11,11 @@ use opentelemetry::metrics::Meter;
 use prost_reflect::{DescriptorPool, MessageDescriptor};
 use tokio::sync::SetOnce;
 
-use super::{Limits, Scale, StartHook, Worker, descriptors, typed::Typed};
+use super::{
+    Limits, Scale, StartHook, Worker, descriptors,
+    lane::{Lane, Purpose},
+    typed::Typed,
+};
 use crate::{
     Settings, StartError, actors,
     contexts::Kind,
@@ -30,17 +34,11 @@ pub(crate) struct Catalog {
     pub kinds: Vec<Arc<actors::Kind>>,
     /// Each with the first that takes it.
     contexts: Vec<(String, Arc<Kind>)>,
-    /// What the pool counts separately: workers, kinds, context types, JSON, and last the start
-    /// hooks.
     pub lanes: Vec<Lane>,
+    pub start_lane: LaneId,
     pub json_lanes: JsonLanes,
     /// Every message and service that reflection describes.
     pub descriptors: DescriptorPool,
-}
-
-pub(crate) struct Lane {
-    pub name: String,
-    pub max_cores: usize,
 }
 
 #[derive(Default)]
@@ -67,6 +65,7 @@ impl Catalog {
             kinds: Vec::new(),
             contexts: Vec::new(),
             lanes: Vec::new(),
+            start_lane: 0,
             json_lanes: JsonLanes::default(),
             descriptors: descriptors::merge(&descriptor_sets)?,
         };
@@ -84,10 +83,10 @@ impl Catalog {
             catalog.kinds.push(kind);
         }
         catalog.json_lanes = JsonLanes {
-            reading: catalog.add_lane("(reading JSON)".into(), None),
-            writing: catalog.add_lane("(writing JSON)".into(), None),
+            reading: catalog.add_lane("(reading JSON)".into(), Purpose::Jobs, None),
+            writing: catalog.add_lane("(writing JSON)".into(), Purpose::Duty, None),
         };
-        catalog.add_lane("(start hooks)".into(), None);
+        catalog.start_lane = catalog.add_lane("(start hooks)".into(), Purpose::Duty, None);
         Ok((catalog, hooks))
     }
 
@@ -98,10 +97,6 @@ impl Catalog {
         all.find(|(known, _)| known.eq_ignore_ascii_case(name))?.1.as_ref()
     }
 
-    pub(crate) fn start_lane(&self) -> LaneId {
-        self.lanes.len() - 1
-    }
-
     #[inline]
     pub(crate) fn find(&self, name: &[u8]) -> Result<&Arc<Worker>, Failure> {
         self.by_name.get(name).ok_or_else(|| {
@@ -110,8 +105,8 @@ impl Catalog {
         })
     }
 
-    fn add_lane(&mut self, name: String, max_cores: Option<usize>) -> LaneId {
-        self.lanes.push(Lane { name, max_cores: max_cores.unwrap_or(usize::MAX) });
+    fn add_lane(&mut self, name: String, purpose: Purpose, max_cores: Option<usize>) -> LaneId {
+        self.lanes.push(Lane { name, purpose, max_cores });
         self.lanes.len() - 1
     }
 
@@ -133,7 +128,7 @@ impl Catalog {
             context: (context.as_ref())
                 .map(|context| self.context_kind(name, context, settings))
                 .transpose()?,
-            lane: self.add_lane(name.clone(), own.max_cores),
+            lane: self.add_lane(name.clone(), Purpose::Jobs, own.max_cores),
             limits: Limits::new(settings, own),
             input_scale: Scale::new(&input, settings.max_message_size),
             figures: Figures::for_worker(name, meter),
@@ -156,7 +151,7 @@ impl Catalog {
             context: (code.context.as_ref())
                 .map(|context| self.context_kind(name, context, settings))
                 .transpose()?,
-            lane: self.add_lane(name.clone(), own.max_cores),
+            lane: self.add_lane(name.clone(), Purpose::Turns, own.max_cores),
             limits: Limits::new(settings, own),
             props_scale: Scale::new(&props, settings.max_message_size),
             message_scale: self.scale(name, &code.message.full_name(), settings)?,
@@ -184,7 +179,11 @@ impl Catalog {
                     patch_scale: (context.patch_type.as_ref())
                         .map(|patch| self.scale(user, patch, settings))
                         .transpose()?,
-                    lane: self.add_lane(format!("(preparing {})", context.name), None),
+                    lane: self.add_lane(
+                        format!("(preparing {})", context.name),
+                        Purpose::Jobs,
+                        None,
+                    ),
                 });
                 self.contexts.push((user.into(), kind.clone()));
                 Ok(kind)

@@ -2,6 +2,7 @@
 
 mod catalog;
 mod descriptors;
+mod lane;
 mod scale;
 mod start;
 mod typed;

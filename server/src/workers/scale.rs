@@ -2,13 +2,11 @@
 
 use std::ops::Range;
 
+use actorpool_codec::wire::{Fields, Value};
 use foldhash::HashMap;
 use prost_reflect::{FieldDescriptor, Kind, MessageDescriptor};
 
-use crate::{
-    failure::{Failure, Limit},
-    wire::{Fields, Value},
-};
+use crate::failure::{Failure, Limit};
 
 /// A payload this small cannot grow enough to matter.
 const UNWEIGHED_BYTES: usize = 32 << 10;

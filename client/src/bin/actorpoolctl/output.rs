@@ -5,6 +5,7 @@ use std::{
     io::{self, IsTerminal, Write},
 };
 
+use actorpool_codec::text::{self, steers_a_terminal};
 use serde::Serialize;
 use tabwriter::TabWriter;
 
@@ -52,38 +53,40 @@ pub(crate) fn json_line(value: &impl Serialize) -> Result<String, Failure> {
     finish_json(serde_json::to_string(value))
 }
 
-pub(crate) fn json_indented(value: &impl Serialize) -> Result<String, Failure> {
-    finish_json(serde_json::to_string_pretty(value))
+pub(crate) fn indented(json: &str) -> Result<String, Failure> {
+    let mut text = Vec::new();
+    let (from, to) = (
+        &mut serde_json::Deserializer::from_str(json),
+        &mut serde_json::Serializer::pretty(&mut text),
+    );
+    finish_json(
+        serde_transcode::transcode(from, to).map(|()| String::from_utf8_lossy(&text).into()),
+    )
+}
+
+fn finish_json(json: serde_json::Result<String>) -> Result<String, Failure> {
+    let json = json.map_err(|error| Failure::system(format!("cannot write JSON: {error}")))?;
+    Ok(harmless(json + "\n"))
 }
 
 /// serde_json escapes only the first 32 controls. The others can only be inside strings.
-fn finish_json(json: serde_json::Result<String>) -> Result<String, Failure> {
-    let json = json.map_err(|error| Failure::system(format!("cannot write JSON: {error}")))?;
-    let mut safe = String::with_capacity(json.len() + 1);
-    for character in json.chars().chain(['\n']) {
+pub(crate) fn harmless(json: String) -> String {
+    if json.is_ascii() && !json.contains('\x7f') {
+        return json;
+    }
+    let mut safe = String::with_capacity(json.len());
+    for character in json.chars() {
         match character != '\n' && steers_a_terminal(character) {
             true => _ = write!(safe, "\\u{:04x}", u32::from(character)),
             false => safe.push(character),
         }
     }
-    Ok(safe)
+    safe
 }
 
 /// One line, with its controls spelled out.
 pub(crate) fn printable(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for character in text.chars() {
-        match steers_a_terminal(character) {
-            true => shown.extend(character.escape_default()),
-            false => shown.push(character),
-        }
-    }
-    shown
-}
-
-/// Controls, and the marks that reorder text.
-fn steers_a_terminal(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    text::printable(text, usize::MAX)
 }
 
 fn shortened(mut text: String) -> String {

@@ -59,35 +59,23 @@ async fn fetch(client: &Client, name: &str) -> Result<MessageDescriptor, tonic::
     Ok(pool.get_message_by_name(name).ok_or("its file lacks it")?)
 }
 
-/// A message in protobuf's JSON. Zeros are written too, or a script would read them as null.
-pub(crate) struct Json {
-    message: DynamicMessage,
-    /// A payload's 64 bits may all count, and most readers of JSON keep 53 of a number's.
-    quote_64_bits: bool,
-}
+/// One of the service's own messages as JSON. Its counts are there to be calculated with, so zeros
+/// are written and nothing is quoted.
+pub(crate) struct Json(DynamicMessage);
 
 impl Json {
-    pub(crate) fn payload(kind: &MessageDescriptor, bytes: &[u8]) -> Result<Self, Failure> {
-        let message = DynamicMessage::decode(kind.clone(), bytes).map_err(|error| {
-            Failure::system(format!("the reply is not a {}: {error}", kind.full_name()))
-        })?;
-        Ok(Self { message, quote_64_bits: true })
-    }
-
-    /// One of the service's own messages, whose counts are there to be calculated with.
     pub(crate) fn report<M: Name>(message: &M) -> Result<Self, Failure> {
         let pool = DescriptorPool::decode(actorpool_proto::DESCRIPTORS).ok();
         let kind = pool.and_then(|pool| pool.get_message_by_name(&M::full_name()));
         let kind = kind.expect("the service's messages are in its descriptors");
-        Ok(Self { quote_64_bits: false, ..Self::payload(&kind, &message.encode_to_vec())? })
+        DynamicMessage::decode(kind, &*message.encode_to_vec()).map(Self).map_err(Failure::system)
     }
 }
 
 impl Serialize for Json {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let options = SerializeOptions::new()
-            .skip_default_fields(false)
-            .stringify_64_bit_integers(self.quote_64_bits);
-        self.message.serialize_with_options(serializer, &options)
+        let options =
+            SerializeOptions::new().skip_default_fields(false).stringify_64_bit_integers(false);
+        self.0.serialize_with_options(serializer, &options)
     }
 }

@@ -1,13 +1,14 @@
 //! The worker that `call`, `batch` and `load` send to, with its types and its context.
 
-use std::time::Duration;
+use std::{fmt::Display, time::Duration};
 
 use actorpool_client::{Client, Encoded, Worker};
-use prost_reflect::MessageDescriptor;
+use actorpool_codec::json::{self, Defaults, Schema, Unlimited};
 
 use crate::{
     failure::Failure,
     input::{Items, Source},
+    output::harmless,
     schema::describe,
 };
 
@@ -28,7 +29,19 @@ pub(crate) struct TargetOptions {
 
 pub(crate) struct Target {
     pub worker: Worker<Encoded, Encoded>,
-    pub output: MessageDescriptor,
+    output: Schema,
+}
+
+impl Target {
+    /// Zeros are written too, or a script would read them as null.
+    pub(crate) fn line_of(&self, result: &Encoded) -> Result<String, Failure> {
+        let unwritable = |error: &dyn Display| {
+            Failure::system(format!("cannot write the reply as JSON: {error}"))
+        };
+        let text = json::write(&self.output, &[&result.0], Defaults::Written, &mut Unlimited);
+        let text = String::from_utf8(text.map_err(|error| unwritable(&error))?);
+        text.map(harmless).map_err(|error| unwritable(&error))
+    }
 }
 
 impl TargetOptions {
@@ -41,7 +54,7 @@ impl TargetOptions {
         }
         let worker = client.worker(&self.worker).await.map_err(Failure::of_setup)?;
         let items = self.input.open(describe(client, &worker.info().input_type).await?)?;
-        let output = describe(client, &worker.info().output_type).await?;
+        let output = Schema::new(&describe(client, &worker.info().output_type).await?);
         Ok((Target { worker: self.on_context(client, worker).await?, output }, items))
     }
 

@@ -1,9 +1,6 @@
 //! Bytes that are charged to a call before they are allocated, and for as long as they live.
 
-use std::{
-    ops::{Deref, DerefMut},
-    sync::Arc,
-};
+use std::{ops::Deref, sync::Arc};
 
 use crate::{
     failure::{Failure, Limit},
@@ -52,60 +49,62 @@ impl Drop for Paid {
     }
 }
 
-pub(super) struct Buffer {
-    bytes: Vec<u8>,
+/// The charge for one buffer, which grows with it.
+pub(super) struct Room {
     paid: Option<Paid>,
     payer: Payer,
-    /// What a refusal calls it.
+    /// What a refusal calls the buffer.
     what: &'static str,
     max_len: usize,
 }
 
-impl Buffer {
+impl Room {
     pub(super) fn new(payer: Payer, what: &'static str, max_len: usize) -> Self {
-        Self { bytes: Vec::new(), paid: None, payer, what, max_len }
+        Self { paid: None, payer, what, max_len }
     }
 
-    #[inline]
-    pub(super) fn reserve(&mut self, more: usize) -> Result<(), Failure> {
-        if more <= self.bytes.capacity() - self.len() { Ok(()) } else { self.grow(more) }
-    }
-
-    #[cold]
-    fn grow(&mut self, more: usize) -> Result<(), Failure> {
-        let (needed, capacity) = (self.len().saturating_add(more), self.bytes.capacity());
+    pub(super) fn grow(&mut self, bytes: &mut Vec<u8>, more: usize) -> Result<(), Failure> {
+        let (needed, capacity) = (bytes.len().saturating_add(more), bytes.capacity());
+        if needed <= capacity {
+            return Ok(());
+        }
         if needed > self.max_len {
-            return Err(Failure::TooLarge {
-                what: self.what,
-                limit: Limit::MessageSize(self.max_len),
-            });
+            let limit = Limit::MessageSize(self.max_len);
+            return Err(Failure::TooLarge { what: self.what, limit });
         }
         let capacity = needed.max(capacity + capacity / 2 + 256).min(self.max_len);
         // The old room is given back only after the move.
         let paid = self.payer.pay(capacity)?;
-        self.bytes.reserve_exact(capacity - self.len());
+        bytes.reserve_exact(capacity - bytes.len());
         self.paid = Some(paid);
         Ok(())
     }
 
-    #[inline]
+    /// Pays for memory that is needed beside the buffer.
+    pub(super) fn pay_beside(&self, bytes: usize) -> Result<Paid, Failure> {
+        self.payer.pay(bytes)
+    }
+}
+
+pub(super) struct Buffer {
+    bytes: Vec<u8>,
+    room: Room,
+}
+
+impl Buffer {
+    /// `bytes` have grown only through `room`.
+    pub(super) fn filled(bytes: Vec<u8>, room: Room) -> Self {
+        Self { bytes, room }
+    }
+
+    pub(super) fn reserve(&mut self, more: usize) -> Result<(), Failure> {
+        self.room.grow(&mut self.bytes, more)
+    }
+
     pub(super) fn put(&mut self, bytes: &[u8]) -> Result<(), Failure> {
         self.reserve(bytes.len())?;
         self.bytes.extend_from_slice(bytes);
         Ok(())
-    }
-
-    pub(super) fn truncate(&mut self, len: usize) {
-        self.bytes.truncate(len);
-    }
-
-    pub(super) fn shrink_to_fit(&mut self) {
-        self.bytes.shrink_to_fit();
-    }
-
-    /// Pays for memory that is needed beside it.
-    pub(super) fn pay_beside(&self, bytes: usize) -> Result<Paid, Failure> {
-        self.payer.pay(bytes)
     }
 
     pub(super) fn into_unpaid(self) -> Vec<u8> {
@@ -118,12 +117,6 @@ impl Deref for Buffer {
 
     fn deref(&self) -> &[u8] {
         &self.bytes
-    }
-}
-
-impl DerefMut for Buffer {
-    fn deref_mut(&mut self) -> &mut [u8] {
-        &mut self.bytes
     }
 }
 

@@ -2,14 +2,16 @@
 
 use std::{future::poll_fn, sync::Arc};
 
+use actorpool_codec::json::{Defaults, Schema, write};
 use bytes::Bytes;
 use parking_lot::Mutex;
 use prost_reflect::{MessageDescriptor, MethodDescriptor};
 
 use super::{
     Exchange,
-    buffer::{Buffer, Payer},
-    json::{self, Checkpoint, Schema},
+    buffer::{Buffer, Payer, Room},
+    json::{self, Checkpoint},
+    partial,
 };
 use crate::{
     Settings,
@@ -18,8 +20,7 @@ use crate::{
     jobs::{Inbox, catch_panic},
     memory::{Account, Budget, Charge},
     pool::{Bell, Caller, Input, LaneId, Shape, Task, Terms, Turn, Work},
-    rpc::{codec::Reply, unary::CancelOnDrop},
-    wire::{Fields, Value},
+    rpc::codec::Reply,
 };
 
 /// This much takes some tens of microseconds, as does the way to a pool thread and back.
@@ -49,8 +50,9 @@ pub(crate) fn from_json(
     settings: &Settings,
 ) -> Result<Vec<u8>, Failure> {
     let charge = Arc::new(Charge::empty(&Account::new(&Budget::for_calls(settings.call_memory))));
-    let wire = Buffer::new(Payer::growing(&charge), "its protobuf", settings.max_message_size);
-    json::read("its JSON", &Schema::new(message), text, usize::MAX, wire, &|| Ok(())).map(Buffer::into_unpaid)
+    let wire = Room::new(Payer::growing(&charge), "its protobuf", settings.max_message_size);
+    json::read("its JSON", &Schema::new(message), text, usize::MAX, wire, &|| Ok(()))
+        .map(Buffer::into_unpaid)
 }
 
 pub(super) struct Converter<'a>(pub &'a Exchange<'a>);
@@ -60,7 +62,7 @@ impl Converter<'_> {
         let Exchange { replica, route, call, .. } = self.0;
         let payer = Payer::growing(&call.charge);
         let max_bytes = route.max_request_bytes(&replica.settings);
-        let wire = Buffer::new(payer, "the request, as protobuf,", max_bytes);
+        let wire = Room::new(payer, "the request, as protobuf,", max_bytes);
         let (schemas, max_items) = (route.schemas().clone(), replica.settings.max_batch_items);
         let terms = self.terms(replica.catalog.json_lanes.reading);
         self.run(text.len(), terms, Stage::ReadingJson, move |checkpoint| {
@@ -79,7 +81,7 @@ impl Converter<'_> {
             terms.caller = Arc::new(Caller::new(format!("{} (actors)", call.caller.name)));
             (terms.deadline, payer) = (Moment::NEVER, Payer::forcing(&call.charge));
         }
-        let (schemas, text) = (route.schemas().clone(), Buffer::new(payer, "the reply", usize::MAX));
+        let (schemas, text) = (route.schemas().clone(), Room::new(payer, "the reply", usize::MAX));
         let batch = (route.method.name() == "ForkJoin").then_some(request);
         let stop_at = call.arrived + (terms.deadline - call.arrived) / 100 * WRITE_PERCENT;
         self.run(
@@ -89,13 +91,13 @@ impl Converter<'_> {
             move |checkpoint| {
                 // Moves all of it, so that its charge lasts as long as its pieces.
                 let reply = reply;
-                if batch.is_some_and(|batch| allows_partial(&batch)) {
-                    json::write_partial(&schemas.reply, &reply.pieces, text, checkpoint, || {
-                        Moment::now() >= stop_at
-                    })
-                } else {
-                    json::write(&schemas.reply, &reply.pieces, text, checkpoint)
-                }
+                let pieces = Vec::from_iter(reply.pieces.iter().map(|piece| &**piece));
+                json::write(text, checkpoint, |host| match batch {
+                    Some(batch) if partial::is_allowed_by(&batch) => {
+                        partial::write(&schemas.reply, &pieces, host, || Moment::now() >= stop_at)
+                    }
+                    _ => write(&schemas.reply, &pieces, Defaults::LeftOut, host),
+                })
             },
         )
         .await
@@ -103,14 +105,7 @@ impl Converter<'_> {
 
     fn terms(&self, lane: LaneId) -> Terms {
         let Exchange { call, deadline, .. } = self.0;
-        Terms {
-            caller: call.caller.clone(),
-            lane,
-            arrived: call.arrived,
-            deadline: *deadline,
-            shape: Shape::Single,
-            bytes: call.charge.bytes(),
-        }
+        call.terms(lane, *deadline, Shape::Single)
     }
 
     async fn run(
@@ -127,21 +122,15 @@ impl Converter<'_> {
         let outcome = Inbox::new(None, &self.0.call.link.courier);
         let task = Task::new(terms, Conversion { convert: Mutex::new(Some(convert)), outcome });
         let pool = &self.0.replica.pool;
-        let mut cancel = CancelOnDrop { pool, task: Some(&*task) };
+        let cancel = pool.cancel_on_drop(&*task);
         pool.submit_and_rouse(task.clone(), Moment::now());
         let outcome = poll_fn(|context| task.work.outcome.poll(context, Option::take)).await;
-        cancel.task = None;
+        cancel.disarm();
         outcome.map_err(|failure| match failure {
             Failure::DeadlinePassed(_) => Failure::DeadlinePassed(stage),
             other => other,
         })
     }
-}
-
-fn allows_partial(batch: &[u8]) -> bool {
-    let last =
-        Fields::new(batch, 0..batch.len()).flatten().filter(|(number, _)| *number == 6).last();
-    matches!(last, Some((_, Value::Varint(1..))))
 }
 
 struct Conversion<F> {

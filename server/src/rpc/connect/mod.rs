@@ -8,6 +8,7 @@ mod buffer;
 mod convert;
 mod head;
 mod json;
+mod partial;
 mod response;
 
 use std::{sync::Arc, time::Duration};
@@ -22,7 +23,7 @@ use tonic::{Status, body::Body};
 
 pub(crate) use self::convert::from_json;
 use self::{
-    buffer::{Buffer, Payer},
+    buffer::{Buffer, Payer, Room},
     convert::Converter,
     head::Format,
 };
@@ -86,7 +87,7 @@ impl Exchange<'_> {
     async fn receive(&self, body: &mut Incoming) -> Result<Buffer, Failure> {
         let payer = Payer::admitting(&self.call.charge);
         let max_bytes = self.route.max_request_bytes(&self.replica.settings);
-        let mut received = Buffer::new(payer, "the request", max_bytes);
+        let mut received = Buffer::filled(Vec::new(), Room::new(payer, "the request", max_bytes));
         received.reserve(body.size_hint().lower().try_into().unwrap_or(usize::MAX))?;
         loop {
             let stalled = Moment::now() + nanos(self.replica.settings.receive_timeout);

@@ -5,8 +5,7 @@ use std::time::Duration;
 use crate::{
     connection::ConnectionOptions,
     failure::{Exit, Failure},
-    output::{Output, json_indented, json_line, print},
-    schema::Json,
+    output::{Output, indented, print},
     target::TargetOptions,
 };
 
@@ -30,8 +29,8 @@ impl Call {
         let item = items.only("`call` takes one; use `batch`")?;
         let reply = (target.worker.dispatch(&item.payload, self.deadline).await)
             .map_err(|error| Failure::of_job(&error).at(self.target.input.place(item.start)))?;
-        let reply = Json::payload(&target.output, &reply.0)?;
-        print(&if output.is_interactive() { json_indented(&reply) } else { json_line(&reply) }?)?;
+        let line = target.line_of(&reply)?;
+        print(&if output.is_interactive() { indented(&line)? } else { line })?;
         Ok(Exit::Success)
     }
 }

@@ -1,6 +1,5 @@
 //! Reads messages from JSON: one value, JSON Lines, or an array, an item at a time.
 
-mod exact;
 mod message;
 mod split;
 
@@ -12,6 +11,7 @@ use std::{
 };
 
 use actorpool_client::Encoded;
+use actorpool_codec::json::Schema;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use prost_reflect::MessageDescriptor;
 
@@ -44,7 +44,8 @@ impl Source {
         };
         // Windows tools write byte-order marks, and PowerShell's `>` writes UTF-16.
         let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
-        Ok(Items { source: self.clone(), kind, splitter: Some(Splitter::new(Box::new(text))) })
+        let (schema, splitter) = (Schema::new(&kind), Some(Splitter::new(Box::new(text))));
+        Ok(Items { source: self.clone(), kind, schema, splitter })
     }
 
     /// The size of a file that has one.
@@ -81,6 +82,7 @@ pub(crate) struct Item {
 pub(crate) struct Items {
     source: Source,
     kind: MessageDescriptor,
+    schema: Schema,
     splitter: Option<Splitter>,
 }
 
@@ -121,7 +123,7 @@ impl Iterator for Items {
             }
         };
         self.splitter = value.is_json.then_some(splitter);
-        let payload = message::encode(&value, &self.kind, &self.source);
+        let payload = message::encode(&value, &self.schema, &self.source);
         Some(payload.map(|payload| Item { payload, start: value.start }))
     }
 }

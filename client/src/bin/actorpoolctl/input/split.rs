@@ -9,6 +9,8 @@ use serde::{Deserialize, de::IgnoredAny};
 /// Enough for the largest Grid, with its cells and what blocks sight in base64.
 const MAX_VALUE_MIB: usize = 256;
 
+const BUFFER_BYTES: usize = 64 << 10;
+
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// Counted from 1. A column is a byte, as in serde_json's errors.
@@ -45,7 +47,12 @@ pub(super) struct Splitter {
 impl Splitter {
     pub(super) fn new(text: Box<dyn Read + Send>) -> Self {
         let position = Position { line: 1, column: 1 };
-        Self { text: BufReader::new(text), position, bytes_read: 0, state: State::Start }
+        Self {
+            text: BufReader::with_capacity(BUFFER_BYTES, text),
+            position,
+            bytes_read: 0,
+            state: State::Start,
+        }
     }
 
     pub(super) fn position(&self) -> Position {
@@ -94,9 +101,10 @@ impl Splitter {
 
     fn value(&mut self) -> io::Result<Value> {
         let start = self.position;
-        let mut recorder = Recorder { splitter: self, text: Vec::new() };
+        let mut recorder = Recorder { splitter: self, text: Vec::new(), given: 0 };
         let scanned =
             IgnoredAny::deserialize(&mut serde_json::Deserializer::from_reader(&mut recorder));
+        recorder.keep();
         match scanned {
             Err(error) if error.is_io() => Err(error.into()),
             _ => Ok(Value { text: recorder.text, start, is_json: scanned.is_ok() }),
@@ -131,13 +139,20 @@ impl Splitter {
 
     /// Passes the byte that `peek` gave.
     fn advance(&mut self) {
-        let Position { line, column } = self.position;
-        self.position = match self.text.buffer()[0] {
-            b'\n' => Position { line: line + 1, column: 1 },
-            _ => Position { line, column: column + 1 },
+        self.advance_by(1);
+    }
+
+    fn advance_by(&mut self, bytes: usize) {
+        let (Position { line, column }, passed) = (self.position, &self.text.buffer()[..bytes]);
+        self.position = match passed.iter().filter(|&&byte| byte == b'\n').count() as u64 {
+            0 => Position { line, column: column + bytes as u64 },
+            lines => {
+                let on_the_last = passed.iter().rev().take_while(|&&byte| byte != b'\n').count();
+                Position { line: line + lines, column: 1 + on_the_last as u64 }
+            }
         };
-        self.text.consume(1);
-        self.bytes_read += 1;
+        self.text.consume(bytes);
+        self.bytes_read += bytes as u64;
     }
 }
 
@@ -145,24 +160,44 @@ impl Splitter {
 struct Recorder<'a> {
     splitter: &'a mut Splitter,
     text: Vec<u8>,
+    /// The bytes of the splitter's buffer that have been handed over, and are not in `text` yet.
+    given: usize,
+}
+
+impl Recorder<'_> {
+    fn keep(&mut self) {
+        self.text.extend_from_slice(&self.splitter.text.buffer()[..self.given]);
+        self.splitter.advance_by(std::mem::take(&mut self.given));
+    }
+
+    #[cold]
+    fn refill(&mut self) -> io::Result<Option<u8>> {
+        self.keep();
+        if self.text.len() > MAX_VALUE_MIB << 20 {
+            return Err(io::Error::other(format!("an item is over {MAX_VALUE_MIB} MiB of JSON")));
+        }
+        self.splitter.peek()
+    }
+
+    fn is_in_a_number(&self) -> bool {
+        let first = self.text.first().or(self.splitter.text.buffer()[..self.given].first());
+        matches!(first, Some(b'-' | b'0'..=b'9'))
+    }
 }
 
 impl Read for Recorder<'_> {
+    #[inline]
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let (Some(byte), Some(slot)) = (self.splitter.peek()?, buffer.first_mut()) else {
-            return Ok(0);
+        let next = match self.splitter.text.buffer().get(self.given) {
+            Some(&byte) => Some(byte),
+            None => self.refill()?,
         };
+        let (Some(byte), Some(slot)) = (next, buffer.first_mut()) else { return Ok(0) };
         // Only a bare number has no end of its own, and serde_json would take what follows it.
-        let in_number = matches!(self.text.first(), Some(b'-' | b'0'..=b'9'));
-        if in_number && matches!(byte, b',' | b']') {
+        if matches!(byte, b',' | b']') && self.is_in_a_number() {
             return Ok(0);
         }
-        if self.text.len() == MAX_VALUE_MIB << 20 {
-            return Err(io::Error::other(format!("an item is over {MAX_VALUE_MIB} MiB of JSON")));
-        }
-        *slot = byte;
-        self.text.push(byte);
-        self.splitter.advance();
+        (*slot, self.given) = (byte, self.given + 1);
         Ok(1)
     }
 }

@@ -69,7 +69,7 @@ async fn a_mistake_is_named_with_its_place() {
         ),
         (r#"{"context": {"cells": "?"}}"#, "at context.cells: invalid base64"),
         (r#"{"contextId": "", "context_id": ""}"#, "`context_id` is given twice"),
-        ("{\n\"input\": {},\n}", "not valid JSON: trailing comma at line 3"),
+        ("{\n\"input\": {},\n}", "no comma before a closing bracket at line 3"),
         ("{} {}", "trailing characters"),
         (r#"{"\u001b[2J": 1}"#, r"\u{1b}[2J"),
     ] {

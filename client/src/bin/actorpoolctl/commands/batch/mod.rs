@@ -14,8 +14,7 @@ use crate::{
     connection::ConnectionOptions,
     failure::{Exit, Failure},
     input::{Item, Source},
-    output::{Output, json_line, print},
-    schema::Json,
+    output::{Output, print},
     target::{Target, TargetOptions},
 };
 
@@ -126,7 +125,7 @@ fn in_doubt(error: &Error, follows_a_failure: bool) -> bool {
 
 fn result_line(target: &Target, outcome: Result<Encoded, Error>) -> Result<String, Failure> {
     let reply = outcome.map_err(|error| Failure::of_job(&error))?;
-    json_line(&Json::payload(&target.output, &reply.0)?)
+    target.line_of(&reply)
 }
 
 /// Prints around the progress bar.

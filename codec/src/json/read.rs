@@ -3,49 +3,60 @@
 
 use std::fmt::{self, Display};
 
-use prost::{Message, encoding::WireType};
-use prost_reflect::{DynamicMessage, FieldDescriptor};
+use prost::encoding::WireType;
+use prost_reflect::{FieldDescriptor, Kind};
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Unexpected, Visitor};
 use serde_json::value::RawValue;
 
-use super::{Buffer, Checkpoint, Output, keys, scalar::Scalar, schema::{Count, Field, Form, Schema}};
-use crate::{
-    failure::{Failure, Limit, printable},
-    wire::{Fields, Value},
+use super::{
+    Error, Host, MessageId, Mistake, Schema, keys,
+    output::Output,
+    scalar::Scalar,
+    schema::{Count, Field, Form},
+    tree,
 };
+use crate::wire::records;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
-/// Appends the message in `text` to `wire`. Its own lists may have `max_items` elements.
-pub(in crate::rpc::connect) fn read(
-    what: &str,
+/// The protobuf of the message in `text`. Its own lists may have `max_items` elements.
+pub fn read(
     schema: &Schema,
     text: &[u8],
     max_items: usize,
-    wire: Buffer,
-    checkpoint: Checkpoint,
-) -> Result<Buffer, Failure> {
+    host: &mut dyn Host,
+) -> Result<Vec<u8>, Error> {
     let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
     if text.trim_ascii().is_empty() {
-        return Ok(wire);
+        return Ok(Vec::new());
     }
-    let output = Output::new(wire, checkpoint);
-    let (given, path) = Default::default();
-    let mut reader = Reader { output, schema, max_items, depth: 0, given, failure: None, path };
+    let mut output = Output::new(host);
+    if let Some(root) = &schema.special_root {
+        let kind = Kind::Message(root.clone());
+        output
+            .with_tree(&kind, text.len(), |output| output.put(&tree::read(root, &kind, text)?))?;
+        return Ok(output.bytes);
+    }
+    let (given, path, last) = (Vec::new(), String::new(), text.as_ptr().addr());
+    let mut reader =
+        Reader { output, schema, max_items, depth: 0, given, failure: None, path, last };
     let mut json = serde_json::Deserializer::from_slice(text);
-    let read = Node(&mut reader, Shape::Object(schema.root())).deserialize(&mut json);
-    let Err(error) = read.and_then(|_| json.end()) else { return Ok(reader.output.buffer) };
+    let root = Shape::Object(schema.fields(MessageId::ROOT));
+    let read = Node(&mut reader, root).deserialize(&mut json);
+    let Err(error) = read.and_then(|_| json.end()) else { return Ok(reader.output.bytes) };
 
-    let cause = match reader.failure {
-        Some(Failure::BadInput(cause)) => cause,
-        Some(failure) => return Err(failure),
-        None if error.is_data() => error.to_string(),
-        None if str::from_utf8(text).is_err() => "it is not JSON in UTF-8".into(),
-        None => format!("it is not valid JSON: {error}"),
+    let mistake = match reader.failure {
+        Some(Error::Invalid(mistake)) => {
+            let mut lines =
+                text[..reader.last - text.as_ptr().addr()].rsplit(|&byte| byte == b'\n');
+            let column = lines.next().map_or(0, <[u8]>::len);
+            Mistake { line: 1 + lines.count(), column, ..*mistake }
+        }
+        Some(other) => return Err(other),
+        None => tree::mistake(&error),
     };
-    let path = printable(reader.path.trim_start_matches('.'), 256);
-    let at = if path.is_empty() { "" } else { " at " };
-    Err(Failure::bad_input(format_args!("cannot read {what}{at}{path}: {cause}")))
+    let field = reader.path.trim_start_matches('.').into();
+    Err(Error::Invalid(Box::new(Mistake { field, ..mistake })))
 }
 
 struct Reader<'a> {
@@ -57,9 +68,11 @@ struct Reader<'a> {
     /// Their fields so far, each with the number of its bytes.
     given: Vec<(&'a Field, usize)>,
     /// Why it stopped, which serde's errors cannot carry.
-    failure: Option<Failure>,
+    failure: Option<Error>,
     /// Where it stopped. It is put together on the way out.
     path: String,
+    /// The address at which the last key or plain value ends.
+    last: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -132,7 +145,7 @@ impl<'a> Reader<'a> {
         let first = self.given.len();
         self.depth += 1;
         while let Some(key) = members.next_key::<&RawValue>()? {
-            let field = self.attempt(|_| keys::find(fields, key.get()))?;
+            let field = self.attempt(|reader| keys::find(fields, reader.reach(key)))?;
             let start = self.len();
             let read = self.member(field, &mut members);
             self.within(read, format_args!(".{}", field.name))?;
@@ -142,7 +155,7 @@ impl<'a> Reader<'a> {
             let later = self.given[first..].iter().filter(|(other, _)| other.number > field.number);
             let place = start - later.map(|(_, len)| len).sum::<usize>();
             if place < start {
-                self.output.buffer[place..].rotate_right(len);
+                self.output.bytes[place..].rotate_right(len);
             }
             self.given.push((field, len));
         }
@@ -161,11 +174,12 @@ impl<'a> Reader<'a> {
             (Count::Map, _) => members.next_value_seed(Node(self, Shape::Map(field))).map(drop),
             (Count::One, &Form::Message(message)) => {
                 let object = Shape::Object(self.schema.fields(message));
-                self.enclosed(field, |reader| members.next_value_seed(Node(reader, object))).map(drop)
+                self.enclosed(field, |reader| members.next_value_seed(Node(reader, object)))
+                    .map(drop)
             }
             (Count::One, _) => {
                 let value = members.next_value::<&RawValue>()?;
-                self.attempt(|reader| reader.value(field, value.get()))
+                self.attempt(|reader| reader.value(field, value))
             }
         }
     }
@@ -199,7 +213,9 @@ impl<'a> Reader<'a> {
         let mut read = |reader: &mut Self| {
             let mut index = 0;
             while let Some(value) = elements.next_element::<&RawValue>()? {
-                reader.attempt(|it| it.check_index(index).and_then(|()| it.value(field, value.get())))?;
+                let read = reader
+                    .attempt(|it| it.check_index(index).and_then(|()| it.value(field, value)));
+                reader.within(read, format_args!("[{index}]"))?;
                 index += 1;
             }
             Ok(index > 0)
@@ -208,9 +224,13 @@ impl<'a> Reader<'a> {
     }
 
     /// An entry at a time, which also keeps their order.
-    fn map<'de, A: MapAccess<'de>>(&mut self, field: &Field, mut entries: A) -> Result<(), A::Error> {
+    fn map<'de, A: MapAccess<'de>>(
+        &mut self,
+        field: &Field,
+        mut entries: A,
+    ) -> Result<(), A::Error> {
         while let Some((key, value)) = entries.next_entry::<&RawValue, &RawValue>()? {
-            let entry = ["{", key.get(), ":", value.get(), "}"];
+            let entry = ["{", key.get(), ":", self.reach(value), "}"];
             self.attempt(|reader| reader.part(&field.descriptor, &entry))?;
         }
         Ok(())
@@ -218,8 +238,16 @@ impl<'a> Reader<'a> {
 
     /// Converts a value of `field`, or an element if it is a list.
     #[inline]
-    fn value(&mut self, field: &Field, json: &str) -> Result<(), Failure> {
-        if let Form::Scalar(kind) = &field.form
+    fn value(&mut self, field: &Field, json: &RawValue) -> Result<(), Error> {
+        let json = self.reach(json);
+        if let Form::Scalar(Kind::Bytes) = field.form {
+            let start = self.len();
+            self.output.key(field.number, WireType::LengthDelimited)?;
+            if self.output.decode_base64(json)? {
+                return Ok(());
+            }
+            self.output.bytes.truncate(start);
+        } else if let Form::Scalar(kind) = &field.form
             && let Some(value) = Scalar::parse(kind, json)
         {
             if value.is_default() && !field.keeps_default {
@@ -230,7 +258,6 @@ impl<'a> Reader<'a> {
             }
             return self.output.encode(value);
         }
-        check_exact(&field.descriptor, json)?;
         match field.count {
             Count::List => self.part(&field.descriptor, &["[", json, "]"]),
             _ => self.part(&field.descriptor, &[json]),
@@ -239,21 +266,22 @@ impl<'a> Reader<'a> {
 
     /// Has prost-reflect convert a value of `field`, given as `texts` in a row. Of a packed list it
     /// writes the bare elements.
-    fn part(&mut self, field: &FieldDescriptor, texts: &[&str]) -> Result<(), Failure> {
-        let bytes = texts.iter().map(|text| text.len()).sum();
-        let _paid = self.output.pay_for_part(field, bytes)?;
-        let mut text = String::with_capacity(bytes + field.name().len() + 5);
-        text.extend(["{\"", field.name(), "\":"].iter().chain(texts).chain(&["}"]).copied());
-
-        let json = &mut serde_json::Deserializer::from_str(&text);
-        let message = DynamicMessage::deserialize(field.parent_message().clone(), json);
-        let wire = message.map_err(without_position)?.encode_to_vec();
-        match Fields::new(&wire, 0..wire.len()).next() {
-            Some(Ok((_, Value::Bytes(packed)))) if field.is_packed() => {
-                self.output.put(&wire[packed])
+    fn part(&mut self, field: &FieldDescriptor, texts: &[&str]) -> Result<(), Error> {
+        let (kind, bytes) = (field.kind(), texts.iter().map(|text| text.len()).sum());
+        self.output.with_tree(&kind, bytes, |output| {
+            let text = [&["{\"", field.name(), "\":"], texts, &["}"]].concat().concat();
+            let wire = tree::read(field.parent_message(), &kind, text.as_bytes())?;
+            match records(&wire).next() {
+                Some(Ok(packed)) if field.is_packed() => output.put(packed.content),
+                _ => output.put(&wire),
             }
-            _ => self.output.put(&wire),
-        }
+        })
+    }
+
+    #[inline]
+    fn reach<'de>(&mut self, json: &'de RawValue) -> &'de str {
+        self.last = json.get().as_bytes().as_ptr_range().end.addr();
+        json.get()
     }
 
     /// Makes what `read` writes a value of `field`, if it says that it found one.
@@ -272,34 +300,34 @@ impl<'a> Reader<'a> {
         let start = self.len();
         let found = read(self)?;
         match self.len() - start {
-            _ if !found => self.output.buffer.truncate(before),
-            short @ ..0x80 => self.output.buffer[start - 1] = short as u8,
+            _ if !found => self.output.bytes.truncate(before),
+            short @ ..0x80 => self.output.bytes[start - 1] = short as u8,
             long => {
-                self.output.buffer[start - 1] = long as u8 | 0x80;
+                self.output.bytes[start - 1] = long as u8 | 0x80;
                 self.attempt(|reader| reader.output.varint(long as u64 >> 7))?;
                 let added = self.len() - start - long;
-                self.output.buffer[start..].rotate_right(added);
+                self.output.bytes[start..].rotate_right(added);
             }
         }
         Ok(found)
     }
 
     /// The one list of a request itself is its batch.
-    fn check_index(&self, index: usize) -> Result<(), Failure> {
+    fn check_index(&self, index: usize) -> Result<(), Error> {
         if self.depth > 1 || index < self.max_items {
             return Ok(());
         }
-        Err(Failure::TooLarge { what: "the batch", limit: Limit::BatchItems(self.max_items) })
+        Err(Error::TooManyItems)
     }
 
     fn len(&self) -> usize {
-        self.output.buffer.len()
+        self.output.bytes.len()
     }
 
     #[inline]
     fn attempt<T, E: de::Error>(
         &mut self,
-        step: impl FnOnce(&mut Self) -> Result<T, Failure>,
+        step: impl FnOnce(&mut Self) -> Result<T, Error>,
     ) -> Result<T, E> {
         step(self).map_err(|failure| {
             self.failure = Some(failure);
@@ -311,28 +339,4 @@ impl<'a> Reader<'a> {
     fn within<T, E>(&mut self, read: Result<T, E>, place: impl Display) -> Result<T, E> {
         read.inspect_err(|_| self.path.insert_str(0, &place.to_string()))
     }
-}
-
-/// A number that is not written as a 64-bit integer is read as a float, which would round a seed.
-fn check_exact(field: &FieldDescriptor, text: &str) -> Result<(), Failure> {
-    use prost_reflect::Kind::*;
-    let is_rounded = matches!(field.kind(), Int64 | Uint64 | Sint64 | Fixed64 | Sfixed64)
-        && text.parse::<u64>().is_err()
-        && text.parse::<i64>().is_err()
-        && text.parse::<f64>().is_ok_and(|number| number.abs() >= (1_u64 << 53) as f64);
-    if is_rounded {
-        return Err(Failure::bad_input(format_args!(
-            "{text} is too large to be exact; give a 64-bit integer as plain digits"
-        )));
-    }
-    Ok(())
-}
-
-/// A position in a part means nothing to the caller.
-fn without_position(error: serde_json::Error) -> Failure {
-    let text = error.to_string().replace(
-        "out of range integral type conversion attempted",
-        "the number is outside the range of the field's type",
-    );
-    Failure::bad_input(text.rsplit_once(" at line ").map_or(&*text, |(cause, _)| cause))
 }

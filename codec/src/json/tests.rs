@@ -1,24 +1,16 @@
 //! prost-reflect on whole messages is the oracle.
 
-use std::{cell::Cell, sync::Arc};
-
 use prost::Message;
-use prost_reflect::{DynamicMessage, MessageDescriptor};
+use prost_reflect::{DynamicMessage, MessageDescriptor, SerializeOptions};
 use serde_json::{Value, json};
 
 use super::*;
-use crate::{
-    memory::{Account, Budget, Charge},
-    rpc::connect::buffer::Payer,
-};
 
 const PROTO: &str = r#"
     syntax = "proto3";
     import "google/protobuf/struct.proto";
     import "google/protobuf/wrappers.proto";
     enum Side { LEFT = 0; RIGHT = 1; }
-    message Range { uint32 first = 1; uint32 count = 2; int32 code = 3; string reason = 4; string message = 5; }
-    message Results { repeated All results = 1; repeated Range failures = 2; uint64 queue_micros = 3; }
     message All {
       All child = 1;
       repeated All children = 2;
@@ -34,7 +26,9 @@ const PROTO: &str = r#"
       map<int32, All> by_number = 12;
       oneof choice { bool flag = 13; All chosen = 14; }
       google.protobuf.Struct free = 15;
-      Numbers numbers = 16;
+      Numbers numbers = 21;
+      map<string, uint64> seeds = 22;
+      google.protobuf.Int64Value wide = 23;
       repeated google.protobuf.BytesValue wrapped = 300;
     }
     message Numbers {
@@ -50,14 +44,34 @@ fn all() -> MessageDescriptor {
     compiler.open_file("all.proto").unwrap().descriptor_pool().get_message_by_name("All").unwrap()
 }
 
-fn buffer(budget: usize) -> Buffer {
-    let charge = Arc::new(Charge::empty(&Account::new(&Budget::for_calls(budget))));
-    Buffer::new(Payer::growing(&charge), "it", usize::MAX)
+fn to_wire(message: &MessageDescriptor, text: &str) -> Result<Vec<u8>, Error> {
+    read(&Schema::new(message), text.as_bytes(), usize::MAX, &mut Unlimited)
 }
 
-fn to_wire(message: &MessageDescriptor, text: &str) -> Result<Vec<u8>, Failure> {
-    read("it", &Schema::new(message), text.as_bytes(), usize::MAX, buffer(1 << 30), &|| Ok(()))
-        .map(Buffer::into_unpaid)
+fn to_text(message: &MessageDescriptor, wire: &[u8], defaults: Defaults) -> String {
+    String::from_utf8(write(&Schema::new(message), &[wire], defaults, &mut Unlimited).unwrap())
+        .unwrap()
+}
+
+/// Stops at the last of its checkpoints, or when asked for more than its memory.
+struct Miser {
+    checkpoints: usize,
+    memory: usize,
+}
+
+impl Host for Miser {
+    fn checkpoint(&mut self) -> Result<(), Stopped> {
+        self.checkpoints -= 1;
+        if self.checkpoints > 0 { Ok(()) } else { Err(Stopped) }
+    }
+
+    fn grow(&mut self, output: &mut Vec<u8>, more: usize) -> Result<(), Stopped> {
+        self.hold(output.len() + more).map(|()| output.reserve(more))
+    }
+
+    fn hold(&mut self, bytes: usize) -> Result<(), Stopped> {
+        if bytes <= self.memory { Ok(()) } else { Err(Stopped) }
+    }
 }
 
 fn random(rng: &mut fastrand::Rng, depth: usize) -> Value {
@@ -88,8 +102,8 @@ fn random(rng: &mut fastrand::Rng, depth: usize) -> Value {
 }
 
 #[test]
-fn parts_give_the_same_bytes_and_the_same_text_as_the_whole() {
-    let (message, mut rng, mut taken_apart) = (all(), fastrand::Rng::with_seed(1), 0);
+fn nested_messages_give_the_same_bytes_and_the_same_text_as_a_tree() {
+    let (message, mut rng, mut large) = (all(), fastrand::Rng::with_seed(1), 0);
     for _ in 0..400 {
         let text = random(&mut rng, 3).to_string();
         let json = &mut serde_json::Deserializer::from_str(&text);
@@ -97,12 +111,11 @@ fn parts_give_the_same_bytes_and_the_same_text_as_the_whole() {
         let wire = to_wire(&message, &text).unwrap();
         assert!(wire == whole.encode_to_vec(), "{text}");
 
-        taken_apart += usize::from(wire.len() > UNPAID_PART_BYTES);
-        let written = write(&Schema::new(&message), &[wire.into()], buffer(1 << 30), &|| Ok(())).unwrap();
+        large += usize::from(wire.len() > 1024);
         let expected = serde_json::to_string(&whole).unwrap() + "\n";
-        assert_eq!(str::from_utf8(&written).unwrap(), expected);
+        assert_eq!(to_text(&message, &wire, Defaults::LeftOut), expected);
     }
-    assert!(taken_apart > 100, "{taken_apart}");
+    assert!(large > 100, "{large}");
 }
 
 #[test]
@@ -110,7 +123,7 @@ fn every_spelling_of_every_scalar_is_read_and_written_as_prost_reflect_does() {
     const SPELLINGS: &str = r#"0 -0 0.0 -0.0 1 -1 1.0 1e2 1.5 127 128 2147483647 2147483648
         -2147483648 -2147483649 4294967295 4294967296 16777217 9223372036854775807 1e-50 -1e-50
         18446744073709551615 -9223372036854775808 1152921573326323713 3.5e38 0.1 true false null
-        "" "1" "-1" "+1" "1.5" "NaN" "Infinity" "-Infinity" "RIGHT" "AQID" "\u0031" "é\n" "true""#;
+        "" "1" "-1" "+1" "1.5" "NaN" "Infinity" "-Infinity" "RIGHT" "AQID" "AQ==" "AQ" "-_8=" "====" "AQ==AQID" "\u0031" "é\n" "true""#;
     let message = all().parent_pool().get_message_by_name("Numbers").unwrap();
     let mut accepted = 0;
     for (field, spelling) in message
@@ -120,13 +133,24 @@ fn every_spelling_of_every_scalar_is_read_and_written_as_prost_reflect_does() {
         let value = if field.is_list() { format!("[{spelling},7]") } else { spelling.into() };
         let text = format!(r#"{{"{}":{value}}}"#, field.name());
         let json = &mut serde_json::Deserializer::from_str(&text);
-        let (ours, whole) = (to_wire(&message, &text), DynamicMessage::deserialize(message.clone(), json));
-        assert_eq!(ours.as_ref().ok(), whole.as_ref().map(Message::encode_to_vec).as_ref().ok(), "{text}");
+        let (ours, whole) =
+            (to_wire(&message, &text), DynamicMessage::deserialize(message.clone(), json));
+        assert_eq!(
+            ours.as_ref().ok(),
+            whole.as_ref().map(Message::encode_to_vec).as_ref().ok(),
+            "{text}"
+        );
 
-        let (Ok(wire), Ok(whole)) = (ours, whole) else { continue };
-        let written = write(&Schema::new(&message), &[wire.into()], buffer(1 << 20), &|| Ok(()));
-        let expected = serde_json::to_string(&whole).unwrap() + "\n";
-        assert_eq!(str::from_utf8(&written.unwrap()).unwrap(), expected);
+        let Ok(wire) = ours else { continue };
+        let whole = DynamicMessage::decode(message.clone(), &*wire).unwrap();
+        for defaults in [Defaults::LeftOut, Defaults::Written] {
+            let options =
+                SerializeOptions::new().skip_default_fields(defaults == Defaults::LeftOut);
+            let mut expected = serde_json::Serializer::new(Vec::new());
+            whole.serialize_with_options(&mut expected, &options).unwrap();
+            let expected = String::from_utf8(expected.into_inner()).unwrap() + "\n";
+            assert_eq!(to_text(&message, &wire, defaults), expected);
+        }
         accepted += 1;
     }
     assert!(accepted > 300, "{accepted}");
@@ -136,7 +160,7 @@ fn every_spelling_of_every_scalar_is_read_and_written_as_prost_reflect_does() {
 fn a_oneof_takes_one_member_and_null_is_none() {
     let message = all();
     let both = to_wire(&message, r#"{"flag": false, "chosen": {}}"#).unwrap_err();
-    assert!(both.message().ends_with("give `flag` or `chosen`, not both"), "{both}");
+    assert!(both.to_string().ends_with("give `flag` or `chosen`, not both"), "{both}");
     let nulls = r#"{"flag": null, "chosen": {}, "child": null, "texts": null, "byNumber": null}"#;
     assert_eq!(to_wire(&message, nulls), to_wire(&message, r#"{"chosen": {}}"#));
 }
@@ -144,71 +168,63 @@ fn a_oneof_takes_one_member_and_null_is_none() {
 #[test]
 fn endless_nesting_is_refused() {
     let failure = to_wire(&all(), &r#"{"child":"#.repeat(100_000)).unwrap_err();
-    assert!(failure.message().contains("recursion limit"), "{failure}");
+    assert!(failure.to_string().contains("recursion limit"), "{failure}");
 }
 
 #[test]
 fn a_value_that_cannot_be_taken_apart_is_paid_for_as_a_tree() {
-    let (message, numbers) = (all(), vec![1; 20_000]);
+    let (schema, numbers) = (Schema::new(&all()), vec![1; 20_000]);
     let within = |value: Value| {
-        read("it", &Schema::new(&message), value.to_string().as_bytes(), usize::MAX, buffer(1 << 20), &|| Ok(()))
-            .err()
+        let host = &mut Miser { checkpoints: usize::MAX, memory: 1 << 20 };
+        read(&schema, value.to_string().as_bytes(), usize::MAX, host).err()
     };
     assert_eq!(within(json!({"varints": numbers})), None);
-    assert_eq!(within(json!({"free": {"list": numbers}})).unwrap().reason().name, "TOO_LARGE");
+    assert_eq!(within(json!({"free": {"list": numbers}})), Some(Error::Stopped));
 }
 
 #[test]
-fn every_long_list_reaches_checkpoints_and_stops_at_one() {
+fn every_long_value_reaches_checkpoints_and_stops_at_one() {
+    let (message, many) = (all(), |element: Value| json!(vec![element; 50_000]));
+    for (field, value) in [
+        ("children", many(json!({}))),
+        ("varints", many(json!(1))),
+        ("texts", many(json!(""))),
+        ("blob", json!("AQID".repeat(1 << 18))),
+    ] {
+        let (schema, text) = (Schema::new(&message), json!({"child": {field: value}}).to_string());
+        let host = || Miser { checkpoints: 40, memory: usize::MAX };
+        let read = read(&schema, text.as_bytes(), 1, &mut host());
+        let wire = to_wire(&message, &text).unwrap();
+        let written = write(&schema, &[&wire], Defaults::LeftOut, &mut host());
+        assert_eq!([read.err(), written.err()], [const { Some(Error::Stopped) }; 2], "{field}");
+    }
+}
+
+#[test]
+fn an_integer_that_a_float_would_round_is_refused_wherever_it_stands() {
     let message = all();
-    for (field, element) in [("children", json!({})), ("varints", json!(1)), ("texts", json!(""))] {
-        let text = json!({"child": {field: vec![element; 50_000]}}).to_string();
-        let reached = Cell::new(0);
-        let stop_at_the_40th = || match reached.replace(reached.get() + 1) % 40 {
-            39 => Err(Failure::Cancelled),
-            _ => Ok(()),
-        };
-        let wire = read("it", &Schema::new(&message), text.as_bytes(), 1, buffer(1 << 30), &stop_at_the_40th);
-        let pieces = [to_wire(&message, &text).unwrap().into()];
-        let text = write(&Schema::new(&message), &pieces, buffer(1 << 30), &stop_at_the_40th);
-        assert_eq!([wire.err(), text.err()], [const { Some(Failure::Cancelled) }; 2], "{field}");
-        assert_eq!(reached.get(), 80);
+    for number in ["9007199254740993.0", "1e17"] {
+        for text in [r#"{"big_number": N}"#, r#"{"seeds": {"a": N}}"#, r#"{"wide": N}"#] {
+            let refusal = to_wire(&message, &text.replace('N', number)).unwrap_err();
+            assert!(refusal.to_string().contains("too large to be exact"), "{refusal}");
+        }
     }
+    assert!(to_wire(&message, r#"{"big_number": -9223372036854775809}"#).is_err());
+    assert!(to_wire(&message, r#"{"big_number": 9007199254740993, "ratio": 1e17}"#).is_ok());
 }
 
 #[test]
-fn an_integer_that_a_float_would_round_is_refused() {
-    for number in ["9007199254740993.0", "-9223372036854775809", "1e17"] {
-        let refusal = to_wire(&all(), &format!(r#"{{"big_number": {number}}}"#)).unwrap_err();
-        assert!(refusal.message().contains("too large to be exact"), "{refusal}");
-    }
-    assert!(to_wire(&all(), r#"{"big_number": 9007199254740993, "ratio": 1e17}"#).is_ok());
+fn a_well_known_type_has_its_own_json_at_the_root_too() {
+    let message = all().parent_pool().get_message_by_name("google.protobuf.Int64Value").unwrap();
+    assert_eq!(to_wire(&message, "7").unwrap(), [8, 7]);
+    assert_eq!(to_text(&message, &[8, 7], Defaults::Written), "\"7\"\n");
 }
 
 #[test]
-fn a_partial_batch_keeps_the_results_that_were_written_in_time() {
-    let message = all().parent_pool().get_message_by_name("Results").unwrap();
-    let failed = |first| json!({"first": first, "count": 1, "reason": "BAD_INPUT"});
-    let whole = json!({
-        "results": [{"words": "a"}, {}, {"words": "b"}, {}, {"words": "c"}],
-        "failures": [failed(1), failed(3)],
-        "queueMicros": "7",
-    });
-    let pieces = [to_wire(&message, &whole.to_string()).unwrap().into()];
-    let written = |late| {
-        let looks = Cell::new(0);
-        let is_late = || looks.replace(looks.get() + 1) >= late;
-        let text = write_partial(&Schema::new(&message), &pieces, buffer(1 << 20), &|| Ok(()), is_late);
-        serde_json::from_slice::<Value>(&text.unwrap()).unwrap()
-    };
-    assert_eq!(written(3), whole);
-
-    let cut = written(1);
-    assert_eq!(cut["results"], json!([{"words": "a"}, {}, {}, {}, {}]));
-    let [kept, late] = &cut["failures"].as_array().unwrap()[..] else { panic!("{cut}") };
-    assert_eq!(kept, &failed(1));
-    assert_eq!(
-        json!([late["first"], late["count"], late["reason"]]),
-        json!([2, 3, "DEADLINE_PASSED"])
-    );
+fn defaults_are_written_within_a_map_too() {
+    let message = all();
+    let wire = to_wire(&message, r#"{"byNumber": {"4": {}}}"#).unwrap();
+    let written: Value =
+        serde_json::from_str(&to_text(&message, &wire, Defaults::Written)).unwrap();
+    assert_eq!(written["byNumber"]["4"]["bigNumber"], "0");
 }

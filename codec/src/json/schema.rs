@@ -5,7 +5,9 @@ use foldhash::HashMap;
 use prost_reflect::{FieldDescriptor, Kind, MessageDescriptor, Syntax};
 
 /// A type of message and all that it contains.
-pub(in crate::rpc) struct Schema {
+pub struct Schema {
+    /// The root, if it has a JSON of its own.
+    pub(super) special_root: Option<MessageDescriptor>,
     /// The root comes first. The fields of each are in order of number.
     messages: Vec<Vec<Field>>,
 }
@@ -41,18 +43,30 @@ pub(super) enum Form {
     Special,
 }
 
+/// One of the types in a [`Schema`].
 #[derive(Clone, Copy)]
-pub(super) struct MessageId(usize);
+pub struct MessageId(usize);
+
+impl MessageId {
+    /// The one that the schema was made for.
+    pub const ROOT: Self = Self(0);
+}
 
 impl Schema {
-    pub(in crate::rpc) fn new(root: &MessageDescriptor) -> Self {
-        let mut schema = Self { messages: Vec::new() };
+    /// Of `root`.
+    pub fn new(root: &MessageDescriptor) -> Self {
+        let special_root = is_special(root).then(|| root.clone());
+        let mut schema = Self { special_root, messages: Vec::new() };
         schema.add(root, &mut HashMap::default());
         schema
     }
 
-    pub(super) fn root(&self) -> &[Field] {
-        &self.messages[0]
+    /// The type in this field of the root, if that is a message which is written as an object.
+    pub fn message_in(&self, number: u32) -> Option<MessageId> {
+        match self.fields(MessageId::ROOT).iter().find(|field| field.number == number)?.form {
+            Form::Message(message) => Some(message),
+            _ => None,
+        }
     }
 
     pub(super) fn fields(&self, message: MessageId) -> &[Field] {

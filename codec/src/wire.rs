@@ -3,45 +3,46 @@
 
 use std::ops::Range;
 
+/// A field's value, as far as its wire type tells.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) enum Value {
+pub enum Value {
+    /// An integer, a boolean or an enum.
     Varint(u64),
     /// Where the field's bytes lie in the buffer.
     Bytes(Range<usize>),
+    /// Four bytes or eight.
     Fixed,
     /// The start or the end of a proto2 group.
     Group,
 }
 
+/// Where a field starts that cannot be read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[error("it is not valid protobuf at byte {0}")]
-pub(crate) struct Malformed(pub usize);
+pub struct Malformed(pub usize);
 
 /// The numbers and values of a message's fields. It ends after an error.
-pub(crate) struct Fields<'a> {
+pub struct Fields<'a> {
     buffer: &'a [u8],
     position: usize,
 }
 
 impl<'a> Fields<'a> {
     /// The fields in `range` of `buffer`.
-    pub(crate) fn new(buffer: &'a [u8], range: Range<usize>) -> Self {
+    #[inline]
+    pub fn new(buffer: &'a [u8], range: Range<usize>) -> Self {
         Self { buffer: &buffer[..range.end], position: range.start }
     }
 
     /// Where the next field starts.
-    pub(crate) fn position(&self) -> usize {
+    #[inline]
+    pub fn position(&self) -> usize {
         self.position
     }
 
     /// Adds the following `bytes` fields of this `number` to `spans`, and stops before any other
     /// field. Returns whether it stopped because `spans` has reached the length `until`.
-    pub(crate) fn take_run(
-        &mut self,
-        number: u32,
-        spans: &mut Vec<Range<u32>>,
-        until: usize,
-    ) -> bool {
+    pub fn take_run(&mut self, number: u32, spans: &mut Vec<Range<u32>>, until: usize) -> bool {
         // A copy stays in registers.
         let mut ahead = Self { ..*self };
         let mut position = self.position;
@@ -107,6 +108,33 @@ impl Iterator for Fields<'_> {
             })
         })
     }
+}
+
+/// One occurrence of a field.
+pub struct Record<'a> {
+    /// The field's.
+    pub number: u32,
+    /// With its key.
+    pub whole: &'a [u8],
+    /// What follows its key, and its length if it has one.
+    pub content: &'a [u8],
+}
+
+/// The fields of `wire`, as slices.
+#[inline]
+pub fn records(wire: &[u8]) -> impl Iterator<Item = Result<Record<'_>, Malformed>> {
+    let mut fields = Fields::new(wire, 0..wire.len());
+    std::iter::from_fn(move || {
+        let start = fields.position();
+        Some(fields.next()?.map(|(number, value)| {
+            let whole = &wire[start..fields.position()];
+            let content = match value {
+                Value::Bytes(span) => &wire[span],
+                _ => &whole[1 + whole.iter().take_while(|&&byte| byte >= 0x80).count()..],
+            };
+            Record { number, whole, content }
+        }))
+    })
 }
 
 #[cfg(test)]

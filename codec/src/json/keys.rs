@@ -1,11 +1,11 @@
 //! Which keys an object may have.
 
-use super::schema::Field;
-use crate::failure::{Failure, quotable};
+use super::{Error, invalid, schema::Field};
+use crate::text::quotable;
 
 /// The field that `key` names in either spelling. `key` is JSON, with its quotes.
 #[inline]
-pub(super) fn find<'a>(fields: &'a [Field], key: &str) -> Result<&'a Field, Failure> {
+pub(super) fn find<'a>(fields: &'a [Field], key: &str) -> Result<&'a Field, Error> {
     let named = |name: &str| {
         let by_json_name = fields.iter().find(|field| field.json_name == name);
         by_json_name.or_else(|| fields.iter().find(|field| field.name == name))
@@ -19,7 +19,7 @@ pub(super) fn find<'a>(fields: &'a [Field], key: &str) -> Result<&'a Field, Fail
         let names: Vec<_> = fields.iter().map(|field| &*field.name).collect();
         let names = if names.is_empty() { "none".into() } else { names.join(", ") };
         let name = quotable(name.as_bytes());
-        Failure::BadInput(format!("there is no field \"{name}\"; the fields are: {names}"))
+        invalid(format_args!("there is no field \"{name}\"; the fields are: {names}"))
     })
 }
 
@@ -29,14 +29,14 @@ pub(super) fn check_unique(
     field: &Field,
     len: usize,
     given: &[(&Field, usize)],
-) -> Result<(), Failure> {
+) -> Result<(), Error> {
     let name = &field.name;
     for &(other, other_len) in given {
         if other.number == field.number {
-            return Err(Failure::BadInput(format!("`{name}` is given twice")));
+            return Err(invalid(format_args!("`{name}` is given twice")));
         }
         if field.oneof.is_some() && other.oneof == field.oneof && len > 0 && other_len > 0 {
-            return Err(Failure::BadInput(format!("give `{}` or `{name}`, not both", other.name)));
+            return Err(invalid(format_args!("give `{}` or `{name}`, not both", other.name)));
         }
     }
     Ok(())

@@ -6,8 +6,10 @@ use prost::encoding::{WireType, decode_varint};
 use prost_reflect::Kind;
 use serde::Serialize;
 
-use super::{Output, write::unwritable};
-use crate::failure::Failure;
+use super::{Error, invalid, output::Output};
+
+/// The characters that are converted at a time.
+const BASE64_STEP: usize = 1024;
 
 /// A value as the wire has it.
 #[derive(Clone, Copy)]
@@ -22,7 +24,7 @@ impl<'a> Scalar<'a> {
     /// Reads the usual spelling of a value. Any other, and every mistake, is left to prost-reflect.
     #[inline]
     pub(super) fn parse(kind: &Kind, json: &'a str) -> Option<Self> {
-        let string = json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+        let string = unquoted(json);
         let wide = string.unwrap_or(json);
         let zigzag = |number: i64| Self::Varint((number << 1 ^ number >> 63) as u64);
         // Beyond this, whether it was written as an integer decides how it is rounded.
@@ -64,10 +66,14 @@ impl<'a> Scalar<'a> {
     }
 }
 
+fn unquoted(json: &str) -> Option<&str> {
+    json.strip_prefix('"')?.strip_suffix('"')
+}
+
 impl Output<'_> {
     /// Writes a value to the wire, without its key.
     #[inline]
-    pub(super) fn encode(&mut self, value: Scalar) -> Result<(), Failure> {
+    pub(super) fn encode(&mut self, value: Scalar) -> Result<(), Error> {
         match value {
             Scalar::Varint(number) => self.varint(number),
             Scalar::Fixed32(bits) => self.put(&bits.to_le_bytes()),
@@ -79,11 +85,39 @@ impl Output<'_> {
         }
     }
 
+    /// Writes to the wire the length and the bytes of a string of padded base64, and returns false
+    /// for anything else.
+    pub(super) fn decode_base64(&mut self, json: &str) -> Result<bool, Error> {
+        let Some(text) = unquoted(json).filter(|it| !it.is_empty() && it.len() % 4 == 0) else {
+            return Ok(false);
+        };
+        let len = text.trim_end_matches('=').len() * 3 / 4;
+        self.varint(len as u64)?;
+        self.reserve(len)?;
+        let (end, mut bytes) = (self.bytes.len() + len, [0; BASE64_STEP / 4 * 3]);
+        for part in text.as_bytes().chunks(BASE64_STEP) {
+            let Ok(len) = BASE64_STANDARD.decode_slice(part, &mut bytes) else { return Ok(false) };
+            self.put(&bytes[..len])?;
+        }
+        Ok(self.bytes.len() == end)
+    }
+
+    /// Writes as JSON the value of a field that is not on the wire.
+    pub(super) fn zero(&mut self, kind: &Kind) -> Result<(), Error> {
+        let len = match kind.wire_type() {
+            WireType::ThirtyTwoBit => 4,
+            WireType::SixtyFourBit => 8,
+            WireType::Varint => 1,
+            _ => 0,
+        };
+        self.scalars(kind, &[0; 8][..len])
+    }
+
     /// Writes as JSON the values in `wire`: one, or any number if they are packed.
     #[inline]
-    pub(super) fn scalars(&mut self, kind: &Kind, mut wire: &[u8]) -> Result<(), Failure> {
+    pub(super) fn scalars(&mut self, kind: &Kind, mut wire: &[u8]) -> Result<(), Error> {
         match kind {
-            Kind::String => self.json(&str::from_utf8(wire).map_err(unwritable)?)?,
+            Kind::String => self.json(&str::from_utf8(wire).map_err(invalid)?)?,
             Kind::Bytes => self.base64(wire)?,
             _ => {
                 while !wire.is_empty() {
@@ -97,15 +131,15 @@ impl Output<'_> {
     }
 
     #[inline]
-    fn number(&mut self, kind: &Kind, wire: &mut &[u8]) -> Result<(), Failure> {
+    fn number(&mut self, kind: &Kind, wire: &mut &[u8]) -> Result<(), Error> {
         let bits = match kind {
             Kind::Float | Kind::Fixed32 | Kind::Sfixed32 => {
-                wire.try_get_u32_le().map_err(unwritable)?.into()
+                wire.try_get_u32_le().map_err(invalid)?.into()
             }
             Kind::Double | Kind::Fixed64 | Kind::Sfixed64 => {
-                wire.try_get_u64_le().map_err(unwritable)?
+                wire.try_get_u64_le().map_err(invalid)?
             }
-            _ => decode_varint(wire).map_err(unwritable)?,
+            _ => decode_varint(wire).map_err(invalid)?,
         };
         let unzigzag = |bits: u64| (bits >> 1) as i64 ^ -((bits & 1) as i64);
         match kind {
@@ -117,14 +151,16 @@ impl Output<'_> {
             Kind::Sint64 => self.quoted(&unzigzag(bits)),
             Kind::Float => self.real(f32::from_bits(bits as u32)),
             Kind::Double => self.real(f64::from_bits(bits)),
-            Kind::Enum(names) if let Some(it) = names.get_value(bits as i32) => self.json(&it.name()),
+            Kind::Enum(names) if let Some(it) = names.get_value(bits as i32) => {
+                self.json(&it.name())
+            }
             Kind::Enum(_) => self.json(&(bits as i32)),
             _ => self.json(&(bits != 0)),
         }
     }
 
     #[inline]
-    fn real(&mut self, number: impl Serialize + Into<f64> + Copy) -> Result<(), Failure> {
+    fn real(&mut self, number: impl Serialize + Into<f64> + Copy) -> Result<(), Error> {
         match number.into() {
             f64::INFINITY => self.json(&"Infinity"),
             f64::NEG_INFINITY => self.json(&"-Infinity"),
@@ -133,18 +169,18 @@ impl Output<'_> {
         }
     }
 
-    fn quoted(&mut self, number: &impl Serialize) -> Result<(), Failure> {
+    fn quoted(&mut self, number: &impl Serialize) -> Result<(), Error> {
         self.put(b"\"")?;
         self.json(number)?;
         self.put(b"\"")
     }
 
-    fn base64(&mut self, bytes: &[u8]) -> Result<(), Failure> {
-        let mut text = [0; 4096];
-        self.buffer.reserve(bytes.len().div_ceil(3) * 4 + 64)?;
+    fn base64(&mut self, bytes: &[u8]) -> Result<(), Error> {
+        let mut text = [0; BASE64_STEP];
+        self.reserve(bytes.len().div_ceil(3) * 4 + 64)?;
         self.put(b"\"")?;
         for part in bytes.chunks(text.len() / 4 * 3) {
-            let len = BASE64_STANDARD.encode_slice(part, &mut text).map_err(unwritable)?;
+            let len = BASE64_STANDARD.encode_slice(part, &mut text).map_err(invalid)?;
             self.put(&text[..len])?;
         }
         self.put(b"\"")
