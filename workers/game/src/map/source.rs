@@ -2,7 +2,7 @@
 
 use actorpool_worker::{Error, Job};
 
-use crate::{Grid, Map, refuse::refuse};
+use crate::{Grid, Map, refuse::{refuse, within}};
 
 /// Returns the same map with its `width`, `height` and `cells` all set and in agreement.
 /// `opaque` is empty or as long as `cells`.
@@ -14,12 +14,7 @@ pub(super) fn into_cells(grid: Grid, job: &Job) -> Result<Grid, Error> {
         (true, true) => refuse!("the grid has neither cells nor rows; give one"),
     };
     let (width, height) = (grid.width as usize, grid.height as usize);
-    check_side("width", width)?;
-    check_side("height", height)?;
-    let needed = width * height;
-    if needed > Map::MAX_CELLS {
-        refuse!("width {width} x height {height} is more than {} cells", Map::MAX_CELLS);
-    }
+    let needed = area([("width", width), ("height", height)])?;
     for (name, given) in [("cells", grid.cells.len()), ("opaque", grid.opaque.len())] {
         if given != 0 && given != needed {
             refuse!("{name} has {given} bytes, but width {width} x height {height} needs {needed}");
@@ -28,11 +23,14 @@ pub(super) fn into_cells(grid: Grid, job: &Job) -> Result<Grid, Error> {
     Ok(grid)
 }
 
-fn check_side(name: &str, side: usize) -> Result<(), Error> {
-    if !(1..=Map::MAX_SIDE as usize).contains(&side) {
-        refuse!("{name} is {side}; it must be from 1 to {}", Map::MAX_SIDE);
+/// Checks the width and the height, each with its name.
+fn area(sides: [(&str, usize); 2]) -> Result<usize, Error> {
+    let [width, height] = sides.map(|(name, side)| within(name, side, 1..=Map::MAX_SIDE as usize));
+    let (width, height) = (width?, height?);
+    if width * height > Map::MAX_CELLS {
+        refuse!("width {width} x height {height} is more than {} cells", Map::MAX_CELLS);
     }
-    Ok(())
+    Ok(width * height)
 }
 
 fn parse_rows(grid: Grid, job: &Job) -> Result<Grid, Error> {
@@ -45,28 +43,30 @@ fn parse_rows(grid: Grid, job: &Job) -> Result<Grid, Error> {
         refuse!("rows are all blank");
     };
     let (width, height) = (row(0).chars().count(), last + 1);
-    for (field, stated, name, found) in [
-        ("width", grid.width, "the length of rows[0]", width),
-        ("height", grid.height, "the number of rows", height),
-    ] {
-        check_side(name, found)?;
+    let sides = [("the length of rows[0]", width), ("the number of rows", height)];
+    let area = area(sides)?;
+    for ((field, stated), (name, found)) in
+        [("width", grid.width), ("height", grid.height)].into_iter().zip(sides)
+    {
         if stated != 0 && stated as usize != found {
             refuse!("{field} is {stated}, but {name} is {found}; correct it or leave it out");
         }
     }
+    // Reserving evicts other contexts, so it waits until the rows are known to be that large.
+    if let Some(y) = (0..height).find(|&y| row(y).len() != width) {
+        return Err(explain(row(y), y, width));
+    }
 
-    job.reserve(width * height)?;
-    let mut cells = Vec::with_capacity(width * height);
+    job.reserve(area)?;
+    let mut cells = Vec::with_capacity(area);
     let mut has_sight_symbols = false;
     for y in 0..height {
         job.checkpoint()?;
         let row = row(y);
         has_sight_symbols |= row.contains('~') || row.contains('*');
-        if row.len() == width {
-            cells.extend(row.bytes().map(cost_of));
-        }
+        cells.extend(row.bytes().map(cost_of));
         // A loop with no early exit is vectorized.
-        if row.len() != width || cells[y * width..].iter().copied().max() == Some(UNKNOWN) {
+        if cells[y * width..].iter().copied().max() == Some(UNKNOWN) {
             return Err(explain(row, y, width));
         }
     }

@@ -93,6 +93,16 @@ fn a_bad_grid_is_refused_with_the_field_and_the_cause() {
 }
 
 #[test]
+fn rows_that_only_claim_to_be_large_reserve_nothing() {
+    let first = ".".repeat(8192);
+    for (height, message) in [(3900, "rows[1] has 1 cells"), (8192, "more than 32000000 cells")] {
+        let mut text = vec!["."; height];
+        text[0] = &first;
+        assert_refused(Map::prepare(rows(&text), &Meter::with_budget(0).job()), message);
+    }
+}
+
+#[test]
 fn preparation_reserves_what_it_builds() {
     let rng = &mut Rng::with_seed(2);
     let uniform = maps::random(300, 200, 0.3, rng);
