@@ -79,7 +79,11 @@ impl Search {
         job: &Job,
     ) -> Result<f64, Error> {
         map.with_ground(Agent::DEFAULT, job, |ground| {
-            Ok(self.jump(ground, ends.map(Cell::new), job)? / ground.least as f64)
+            let length = match map.costs {
+                Costs::Uniform(_) => self.join(ground, ends.map(Cell::new), job)?,
+                Costs::Weighted { .. } => self.jump(ground, ends.map(Cell::new), job)?,
+            };
+            Ok(length / ground.least as f64)
         })
     }
 

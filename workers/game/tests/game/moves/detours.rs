@@ -1,6 +1,9 @@
 //! Ways that are too long or too tangled to measure exactly.
 
+use actorpool_game::Grid;
+
 use super::{reference::Floor, *};
+use crate::support::assert_governed;
 
 /// Whether a player may get from one place to the other with time for `length` cells.
 fn passes(map: &Map, [from, to]: [[f64; 2]; 2], length: f64, job: &Job) -> bool {
@@ -67,4 +70,18 @@ fn a_sample_among_many_pillars_takes_little_work_and_is_still_caught() {
         assert_eq!(passes(&pillars(160), ends, length, &meter.job()), expected);
         assert!(meter.checkpoints.get() < 20, "{}", meter.checkpoints.get());
     }
+}
+
+#[test]
+fn a_long_silence_is_judged_by_the_path_index_or_else_with_checkpoints() {
+    let maze = maps::maze(600, 2, &mut Rng::with_seed(1));
+    let samples = [sample(0.5, 0.5, 0), sample(597.5, 597.5, 1 << 30)];
+    let [indexed, bare] = [false, true].map(|skip_path_index| {
+        let (map, meter) = (prepared(&Grid { skip_path_index, ..maze.clone() }), Meter::default());
+        let judge = |job: &Job| judge_moves(&map, &RULES, None, &samples, job);
+        assert_governed(10, 0, judge);
+        (judge(&meter.job()).unwrap(), meter.checkpoints.get())
+    });
+    assert!(indexed.0.valid() && indexed.0 == bare.0);
+    assert!(2 * indexed.1 < bare.1, "{} checkpoints, and {} without", indexed.1, bare.1);
 }
