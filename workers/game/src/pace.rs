@@ -72,3 +72,9 @@ impl<'a> Pacer<'a> {
         self.pace.spend(nanos.min(WORK_PER_CHECKPOINT as usize) as u32, &self.job)
     }
 }
+
+/// For a loop of even steps: reaches a checkpoint at every step that is a multiple of `period`.
+#[inline(always)]
+pub(crate) fn checkpoint_every(period: usize, step: usize, job: &Job) -> Result<(), Error> {
+    if step.is_multiple_of(period) { job.checkpoint() } else { Ok(()) }
+}

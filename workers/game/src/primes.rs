@@ -8,7 +8,11 @@ use std::ops::Range;
 
 use actorpool_worker::{Error, Job, Worker};
 
-use crate::{PrimeCount, PrimeQuery};
+use crate::{PrimeCount, PrimeQuery, pace::Pacer, refuse::refuse};
+
+/// The work of a step that misses the cache, and how many such steps fill a checkpoint.
+const STEP_WORK: usize = 16;
+const BATCH: usize = 8192;
 
 /// Counts the primes up to a number.
 pub struct CountPrimes;
@@ -27,17 +31,14 @@ impl Worker for CountPrimes {
     fn run(&self, query: PrimeQuery, _: &(), _: &mut (), job: &Job) -> Result<PrimeCount, Error> {
         let count = match query.up_to {
             0 | 1 => 0,
-            n @ 2..=Self::MAX_UP_TO => 1 + count_odd_primes(n, &mut Pace { job, steps: 0 })?,
-            n => {
-                let limit = Self::MAX_UP_TO;
-                return Err(Error::bad_input(format_args!("up_to is {n}; the limit is {limit}")));
-            }
+            n @ 2..=Self::MAX_UP_TO => 1 + count_odd_primes(n, &mut Pacer::new(job))?,
+            n => refuse!("up_to is {n}; the limit is {}", Self::MAX_UP_TO),
         };
         Ok(PrimeCount { count })
     }
 }
 
-fn count_odd_primes(n: u64, pace: &mut Pace) -> Result<u64, Error> {
+fn count_odd_primes(n: u64, pace: &mut Pacer) -> Result<u64, Error> {
     let mut sieve = Sieve::new(n, pace)?;
     while let Some(&prime) = sieve.rough.get(1).filter(|p| u64::from(**p).pow(2) <= sieve.root) {
         sieve.update_large(prime, pace)?;
@@ -62,12 +63,12 @@ struct Sieve {
 }
 
 impl Sieve {
-    fn new(n: u64, pace: &mut Pace) -> Result<Self, Error> {
+    fn new(n: u64, pace: &mut Pacer) -> Result<Self, Error> {
         let root = n.isqrt();
         let len = root.div_ceil(2) as usize;
-        pace.job.reserve(len * size_of::<(u32, u32, u64)>())?;
+        pace.job().reserve(len * size_of::<(u32, u32, u64)>())?;
         let (mut rough, mut small, mut large) = (vec![0; len], vec![0; len], vec![0; len]);
-        pace.for_each(0..len, |i| {
+        for_each(0..len, pace, |i| {
             rough[i] = 2 * i as u32 + 1;
             small[i] = i as u32;
             large[i] = (divide(n, rough[i].into()) - 1) / 2;
@@ -81,9 +82,9 @@ impl Sieve {
     }
 
     /// Takes the multiples of `prime` out of the counts in `large`, and out of `rough`.
-    fn update_large(&mut self, prime: u32, pace: &mut Pace) -> Result<(), Error> {
+    fn update_large(&mut self, prime: u32, pace: &mut Pacer) -> Result<(), Error> {
         let mut kept = 0;
-        pace.for_each(0..self.rough.len(), |i| {
+        for_each(0..self.rough.len(), pace, |i| {
             let rough = self.rough[i];
             if rough.is_multiple_of(prime) {
                 return;
@@ -104,20 +105,20 @@ impl Sieve {
 
     /// Takes the multiples of `prime` out of the counts in `small`. It works downwards, so that
     /// each count is read before it changes.
-    fn update_small(&mut self, prime: usize, pace: &mut Pace) -> Result<(), Error> {
+    fn update_small(&mut self, prime: usize, pace: &mut Pacer) -> Result<(), Error> {
         let mut end = self.small.len();
         for cofactor in (prime / 2..(self.root as usize / prime).div_ceil(2)).rev() {
             let multiples = self.small[cofactor] - self.sieved;
             let start = (2 * cofactor + 1) * prime / 2;
             self.small[start..end].iter_mut().for_each(|count| *count -= multiples);
-            pace.count(end - start)?;
+            pace.spend(STEP_WORK * (end - start))?;
             end = start;
         }
         Ok(())
     }
 
     /// Subtracts the surviving composites by their least factor. By now `rough` is all primes.
-    fn count_primes(&self, pace: &mut Pace) -> Result<u64, Error> {
+    fn count_primes(&self, pace: &mut Pacer) -> Result<u64, Error> {
         let mut count = self.large[0];
         for i in 1..self.rough.len() {
             let prime = u64::from(self.rough[i]);
@@ -127,12 +128,12 @@ impl Sieve {
             // `large[i]` also counts products of two primes. Those with a factor below `prime`
             // were subtracted under that factor, so each such triple is given back there.
             let last = self.survivors(divide(quotient, prime)).saturating_sub(self.sieved);
-            pace.for_each(i + 1..last as usize + 1, |second| {
+            for_each(i + 1..last as usize + 1, pace, |second| {
                 let thirds = self.survivors(divide(quotient, self.rough[second].into()));
                 count += u64::from(thirds - smaller_primes);
             })?;
             count -= self.large[i] - u64::from(smaller_primes);
-            pace.count(1)?;
+            pace.spend(STEP_WORK)?;
         }
         Ok(count)
     }
@@ -144,30 +145,16 @@ fn divide(dividend: u64, divisor: u64) -> u64 {
     (dividend as i64 as f64 / divisor as i64 as f64) as i64 as u64
 }
 
-/// Spaces checkpoints by counting steps of a few nanoseconds.
-struct Pace<'a> {
-    job: &'a Job<'a>,
-    steps: usize,
-}
-
-impl Pace<'_> {
-    const STEPS_PER_CHECKPOINT: usize = 8192;
-
-    fn count(&mut self, steps: usize) -> Result<(), Error> {
-        self.steps += steps;
-        if self.steps >= Self::STEPS_PER_CHECKPOINT {
-            self.steps = 0;
-            self.job.checkpoint()?;
-        }
-        Ok(())
+/// Counts the work once for each batch, which keeps the loop itself tight.
+fn for_each(
+    range: Range<usize>,
+    pace: &mut Pacer,
+    mut step: impl FnMut(usize),
+) -> Result<(), Error> {
+    for start in range.clone().step_by(BATCH) {
+        let end = range.end.min(start + BATCH);
+        (start..end).for_each(&mut step);
+        pace.spend(STEP_WORK * (end - start))?;
     }
-
-    fn for_each(&mut self, range: Range<usize>, mut step: impl FnMut(usize)) -> Result<(), Error> {
-        for start in range.clone().step_by(Self::STEPS_PER_CHECKPOINT) {
-            let end = range.end.min(start + Self::STEPS_PER_CHECKPOINT);
-            (start..end).for_each(&mut step);
-            self.count(end - start)?;
-        }
-        Ok(())
-    }
+    Ok(())
 }

@@ -6,7 +6,10 @@ use actorpool_worker::{Error, Job};
 use compact_str::CompactString;
 
 use super::treasury::check_name;
-use crate::{LootEntry, LootRange, LootTable, loot_entry::Gives, refuse::refuse, seed::Words};
+use crate::{
+    LootEntry, LootRange, LootTable, loot_entry::Gives, pace::checkpoint_every, refuse::refuse,
+    seed::Words,
+};
 
 pub(super) const ENTRIES_PER_CHECKPOINT: usize = 512;
 
@@ -57,9 +60,7 @@ impl Table {
         let mut entries = Vec::with_capacity(source.entries.len());
         let (mut tickets, mut drawable, mut item_bytes) = (0, 0, 0);
         for (index, entry) in source.entries.into_iter().enumerate() {
-            if index % ENTRIES_PER_CHECKPOINT == 0 {
-                job.checkpoint()?;
-            }
+            checkpoint_every(ENTRIES_PER_CHECKPOINT, index, job)?;
             let field = format_args!("table {name:?}: entries[{index}]");
             let entry = Entry::new(field, entry, tickets, numbers)?;
             tickets = entry.end;
@@ -102,9 +103,7 @@ fn guide(entries: &[Entry], block_bits: u32, job: &Job) -> Result<Vec<u32>, Erro
     let mut guide = Vec::with_capacity(2 * entries.len() + 1);
     let mut index = 0;
     for step in 0.. {
-        if step % ENTRIES_PER_CHECKPOINT == 0 {
-            job.checkpoint()?;
-        }
+        checkpoint_every(ENTRIES_PER_CHECKPOINT, step, job)?;
         match entries.get(index) {
             Some(entry) if (guide.len() as u64) << block_bits < entry.end => {
                 guide.push(index as u32)

@@ -112,6 +112,10 @@ impl Bitmap {
         Ok(Self { words, ..*self })
     }
 
+    pub(super) fn count_open(&self) -> usize {
+        self.words.iter().map(|&word| u64::from_le_bytes(word).count_ones() as usize).sum()
+    }
+
     pub(super) fn lines(&self) -> usize {
         self.lines
     }

@@ -5,7 +5,7 @@ use actorpool_worker::{Error, Job};
 use super::{Costs, Map, Walls, clearance::Clearance, regions::Regions};
 use crate::{
     geometry::{Cell, Cost, Directions},
-    refuse::refuse,
+    refuse::{refuse, within},
 };
 
 /// The size and the moves of what walks.
@@ -21,15 +21,13 @@ impl Agent {
 
     /// Checks the `agent_size` and `moves` of a worker's input.
     pub(crate) fn new(size: u32, moves: u32) -> Result<Self, Error> {
-        if size > Map::MAX_AGENT_SIZE {
-            refuse!("agent_size is {size}; it must be from 1 to {}", Map::MAX_AGENT_SIZE);
-        }
+        let size = within("agent_size", size.max(1), 1..=Map::MAX_AGENT_SIZE)? as usize;
         let moves = match moves {
             0 | 8 => Directions::ALL,
             4 => Directions::STRAIGHT,
             _ => refuse!("moves is {moves}; it must be 4 or 8"),
         };
-        Ok(Self { size: size.max(1) as usize, moves })
+        Ok(Self { size, moves })
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod bitmap;
 mod clearance;
+mod costs;
 mod ground;
 mod patch;
 mod path_index;
@@ -15,6 +16,7 @@ use actorpool_worker::{Context, Error, Job};
 
 use self::{bitmap::Bitmap, clearance::Clearances, regions::Regions};
 pub(crate) use self::{
+    costs::Costs,
     ground::{Agent, Ground},
     path_index::PathIndex,
     walls::{Lane, Walls},
@@ -32,12 +34,6 @@ pub struct Map {
     regions: Regions,
     clearances: Clearances,
     pub(crate) path_index: PathIndex,
-}
-
-/// What it costs to enter the open cells.
-pub(crate) enum Costs {
-    Uniform(u8),
-    Weighted { cells: Vec<u8>, least: u8 },
 }
 
 impl Map {
@@ -79,14 +75,7 @@ impl Map {
     }
 
     pub(crate) fn open_cells(&self) -> usize {
-        self.walls
-            .rows()
-            .bytes()
-            .as_chunks()
-            .0
-            .iter()
-            .map(|&word| u64::from_le_bytes(word).count_ones() as usize)
-            .sum()
+        self.walls.rows().count_open()
     }
 
     /// Whether a path joins two points. It takes constant time.
@@ -166,30 +155,12 @@ impl Context for Map {
     }
 
     fn size(&self) -> usize {
-        let costs = match &self.costs {
-            Costs::Uniform(_) => 0,
-            Costs::Weighted { cells, .. } => cells.capacity(),
-        };
         size_of::<Self>()
-            + costs
+            + self.costs.size()
             + self.walls.size()
             + self.opacity.as_ref().map_or(0, Walls::size)
             + self.regions.size()
             + self.clearances.allowance
             + self.path_index.size()
-    }
-}
-
-impl Costs {
-    fn new(cells: Vec<u8>, job: &Job) -> Result<Self, Error> {
-        // Subtracting 1 wraps a wall round to the top, where it cannot be the minimum.
-        let (mut below_least, mut most) = (u8::MAX, 0);
-        for chunk in cells.chunks(1 << 16) {
-            job.checkpoint()?;
-            below_least = chunk.iter().fold(below_least, |min, cost| min.min(cost.wrapping_sub(1)));
-            most = chunk.iter().fold(most, |max, &cost| max.max(cost));
-        }
-        let least = below_least.wrapping_add(1);
-        Ok(if least == most { Self::Uniform(least) } else { Self::Weighted { cells, least } })
     }
 }

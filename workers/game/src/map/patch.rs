@@ -2,8 +2,10 @@
 
 use actorpool_worker::{Error, Job};
 
-use super::{Costs, Map};
-use crate::{Grid, GridEdit, GridEdits, Point, geometry::Cell, refuse::refuse};
+use super::Map;
+use crate::{
+    Grid, GridEdit, GridEdits, Point, geometry::Cell, pace::checkpoint_every, refuse::refuse,
+};
 
 const EDITS_PER_CHECKPOINT: usize = 2048;
 
@@ -15,7 +17,7 @@ pub(super) fn edited(map: &Map, GridEdits { edits }: GridEdits, job: &Job) -> Re
     }
     let mut has_sight_layer = map.opacity.is_some();
     for (i, &GridEdit { x, y, cost, opaque }) in edits.iter().enumerate() {
-        pace(i, job)?;
+        checkpoint_every(EDITS_PER_CHECKPOINT, i, job)?;
         map.locate(format_args!("edits[{i}]"), Some(Point { x, y }))?;
         if cost > u8::MAX.into() {
             refuse!("edits[{i}].cost is {cost}; it must be 0 for a wall, or from 1 to 255");
@@ -24,12 +26,12 @@ pub(super) fn edited(map: &Map, GridEdits { edits }: GridEdits, job: &Job) -> Re
     }
 
     let Map { width, height, .. } = *map;
-    let mut grid = Grid { width, height, cells: costs(map, job)?, ..Grid::default() };
+    let mut grid = Grid { width, height, cells: map.costs.to_cells(map, job)?, ..Grid::default() };
     if has_sight_layer {
         grid.opaque = map.opacity().rows().to_cells(width as usize, 0, 1, job)?;
     }
     for (i, &GridEdit { x, y, cost, opaque }) in edits.iter().enumerate() {
-        pace(i, job)?;
+        checkpoint_every(EDITS_PER_CHECKPOINT, i, job)?;
         let index = map.index(Cell::new(Point { x, y }));
         grid.cells[index] = cost as u8;
         if has_sight_layer {
@@ -37,23 +39,4 @@ pub(super) fn edited(map: &Map, GridEdits { edits }: GridEdits, job: &Job) -> Re
         }
     }
     Ok(Grid { skip_path_index: true, ..grid })
-}
-
-fn costs(map: &Map, job: &Job) -> Result<Vec<u8>, Error> {
-    match &map.costs {
-        Costs::Uniform(cost) => map.walls.rows().to_cells(map.width as usize, *cost, 0, job),
-        Costs::Weighted { cells, .. } => {
-            job.reserve(cells.len())?;
-            let mut copy = Vec::with_capacity(cells.len());
-            for chunk in cells.chunks(1 << 16) {
-                job.checkpoint()?;
-                copy.extend_from_slice(chunk);
-            }
-            Ok(copy)
-        }
-    }
-}
-
-fn pace(edit: usize, job: &Job) -> Result<(), Error> {
-    if edit.is_multiple_of(EDITS_PER_CHECKPOINT) { job.checkpoint() } else { Ok(()) }
 }

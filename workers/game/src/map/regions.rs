@@ -1,7 +1,7 @@
 use actorpool_worker::{Error, Job};
 
 use super::bitmap::Bitmap;
-use crate::{bits::runs, geometry::Cell};
+use crate::{bits::runs, geometry::Cell, pace::checkpoint_every};
 
 /// Which open cells can reach each other. No move cuts a corner, so diagonals join nothing that
 /// straight moves do not, and it is enough to join the runs of open cells in adjacent rows.
@@ -38,9 +38,7 @@ impl Regions {
         // Every run points to an earlier one, which this pass has already resolved.
         let first = &mut regions.first;
         for run in 0..first.len() {
-            if run % 16_384 == 0 {
-                job.checkpoint()?;
-            }
+            checkpoint_every(16_384, run, job)?;
             first[run] = first[first[run] as usize];
         }
         Ok(regions)
@@ -65,7 +63,7 @@ impl Regions {
         let square = |gap: i16| i32::from(gap).pow(2);
         let rank = |Cell { x, y }| (square(x - target.x) + square(y - target.y), y, x);
         let mut best = from;
-        let mut words_read = 0_u32;
+        let mut words_read = 0;
         for dy in (0..rows.lines() as i16).flat_map(|gap| [-gap, gap + 1]) {
             let Some(reach) = (rank(best).0 - square(dy)).checked_isqrt() else { break };
             let y = target.y + dy;
@@ -76,9 +74,7 @@ impl Regions {
                 [-reach, reach].map(|dx| (i32::from(target.x) + dx).max(0) as usize / 64);
             for (column, word) in rows.line(y as usize).enumerate().take(right + 1).skip(left) {
                 words_read += 1;
-                if words_read.is_multiple_of(256) {
-                    job.checkpoint()?;
-                }
+                checkpoint_every(256, words_read, job)?;
                 for run in runs(rows.word(word)) {
                     let [first, last] =
                         [run.start, run.end - 1].map(|bit| (column * 64 + bit) as i16);

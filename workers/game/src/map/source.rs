@@ -2,7 +2,10 @@
 
 use actorpool_worker::{Error, Job};
 
-use crate::{Grid, Map, refuse::{refuse, within}};
+use crate::{
+    Grid, Map,
+    refuse::{refuse, within},
+};
 
 /// Returns the same map with its `width`, `height` and `cells` all set and in agreement.
 /// `opaque` is empty or as long as `cells`.

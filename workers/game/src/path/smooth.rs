@@ -63,9 +63,8 @@ struct Line {
 
 impl Line {
     fn new(from: Cell, to: Cell) -> Self {
-        let (across, down) = from.gaps(to);
-        let (x, y) = (((to.x - from.x).signum(), 0), (0, (to.y - from.y).signum()));
-        let (along, aside) = if across >= down { (x, y) } else { (y, x) };
+        let ((across, down), (dx, dy)) = (from.gaps(to), from.signs_towards(to));
+        let (along, aside) = if across >= down { ((dx, 0), (0, dy)) } else { ((0, dy), (dx, 0)) };
         Self { from, along, aside, steps: across.max(down).into(), drift: across.min(down).into() }
     }
 

@@ -12,6 +12,7 @@ use super::{
 };
 use crate::{
     TriangleMesh,
+    pace::checkpoint_every,
     refuse::{refuse, within},
 };
 
@@ -78,9 +79,7 @@ fn check_each<T: Copy + PartialOrd + Display>(
     job: &Job,
 ) -> Result<(), Error> {
     for (index, &value) in values.iter().enumerate() {
-        if index % BATCH == 0 {
-            job.checkpoint()?;
-        }
+        checkpoint_every(BATCH, index, job)?;
         within(format_args!("{field}[{index}]"), value, range.clone())?;
     }
     Ok(())

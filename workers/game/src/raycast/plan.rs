@@ -5,6 +5,7 @@ use std::ops::Range;
 use actorpool_worker::{Error, Job};
 
 use super::{bounds::Bounds, mesh::BATCH};
+use crate::pace::checkpoint_every;
 
 /// The most children of a node.
 pub(super) const WIDTH: usize = 8;
@@ -122,9 +123,7 @@ impl Planner<'_> {
     ) -> Result<usize, Error> {
         let mut middle = places.start;
         for place in places {
-            if place % BATCH == 0 {
-                self.job.checkpoint()?;
-            }
+            checkpoint_every(BATCH, place, self.job)?;
             // Swapping every time costs less than a branch that cannot be predicted.
             let first = goes_first(&self.pieces[place]);
             self.pieces.swap(middle, place);

@@ -8,6 +8,7 @@ use super::{
     plan::{Family, LEAF, WIDTH},
     triangle::{Segment, Triangle},
 };
+use crate::pace::checkpoint_every;
 
 /// A segment that moves less along an axis is treated as moving this much, which keeps infinities
 /// and NaN out of the box test.
@@ -86,9 +87,7 @@ impl Tree {
         let mut reach = 1.0;
         let mut child = self.nodes.len() as u32 - 1;
         for step in 1_usize.. {
-            if step % STEPS_PER_CHECKPOINT == 0 {
-                job.checkpoint()?;
-            }
+            checkpoint_every(STEPS_PER_CHECKPOINT, step, job)?;
             if child & LEAF == 0 {
                 let node = &self.nodes[child as usize];
                 let (mut met, entries) = node.meet(simd, &slabs, reach);
