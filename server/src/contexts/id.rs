@@ -39,7 +39,9 @@ impl ContextId {
     }
 
     pub(super) fn parse(text: &[u8]) -> Option<Self> {
-        let digits = str::from_utf8(text).ok().filter(|digits| digits.len() == 32)?;
+        // `from_str_radix` would take a sign.
+        let digits =
+            str::from_utf8(text).ok().filter(|it| it.len() == 32 && !it.starts_with('+'))?;
         u128::from_str_radix(digits, 16).ok().map(Self)
     }
 }
