@@ -1,5 +1,7 @@
 //! Shared read-only data, named by its content and kept in a cache with a memory budget.
 
+#[cfg(test)]
+mod fuzz;
 mod id;
 mod preload;
 mod prepare;

@@ -1,6 +1,9 @@
 //! A request body that charges for each message before tonic reserves room for it, and that does
 //! not wait for ever for the rest of one.
 
+#[cfg(test)]
+mod fuzz;
+
 use std::{
     pin::Pin,
     sync::Arc,

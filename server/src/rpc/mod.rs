@@ -9,6 +9,8 @@ mod connect;
 mod discovery;
 mod envelope;
 mod front;
+#[cfg(test)]
+mod fuzz;
 mod metered;
 mod report;
 mod route;

@@ -4,6 +4,8 @@
 //! [`trace`] becomes spans when its call has ended, and [`otlp`] sends them from other threads.
 
 pub(crate) mod failures;
+#[cfg(test)]
+mod fuzz;
 pub(crate) mod logs;
 mod otlp;
 mod sampling;
