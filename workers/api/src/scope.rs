@@ -151,7 +151,7 @@ impl Reply {
     pub fn decode<M: Payload>(self) -> Result<M, Error> {
         let (encoded, mut reply) = (self.0?, M::default());
         encoded.of.check(&MessageType::of::<M>())?;
-        decode("the reply", &encoded.bytes, &mut reply)?;
+        decode("the reply", &*encoded.bytes, &mut reply)?;
         Ok(reply)
     }
 }

@@ -2,6 +2,7 @@
 //! nothing from here.
 
 mod actor;
+mod paced;
 
 use std::{
     any::{Any, TypeId},
@@ -11,6 +12,7 @@ use std::{
 use prost::{Message, Name};
 
 pub use self::actor::*;
+use self::paced::Paced;
 use crate::{Context, Error, Job, MaybeContext, Payload, Scratch, Worker};
 
 /// A prepared context of any type.
@@ -80,7 +82,7 @@ impl<W: Worker> AnyWorker for Started<W> {
         jobs(&mut |input, job, output| {
             scratch.reset();
             let mut message = W::Input::default();
-            decode("input", input, &mut message)?;
+            decode_for(job, "input", input, &mut message)?;
             let result = self.worker.run(message, context, &mut scratch, job)?;
             encode(&result, output)?;
             Ok(())
@@ -134,14 +136,14 @@ impl ContextType {
             source_type: C::Source::full_name(),
             prepare: |source, job| {
                 let mut message = C::Source::default();
-                decode("context", source, &mut message)?;
+                decode_for(job, "context", source, &mut message)?;
                 C::prepare(message, job).map(Prepared::new)
             },
             patch_type: (TypeId::of::<C::Patch>() != TypeId::of::<()>()).then(C::Patch::full_name),
             patch: |base, patch, job| {
                 let base: &C = base.downcast_ref().expect("the server checks the context's type");
                 let mut message = C::Patch::default();
-                decode("patch", patch, &mut message)?;
+                decode_for(job, "patch", patch, &mut message)?;
                 base.patch(message, job).map(Prepared::new)
             },
         }
@@ -150,10 +152,30 @@ impl ContextType {
 
 /// In place, because moving a message out of a `Result` costs more than decoding a small one.
 #[inline]
-pub(crate) fn decode<M: Payload>(field: &str, bytes: &[u8], message: &mut M) -> Result<(), Error> {
+pub(crate) fn decode<M: Payload>(
+    field: &str,
+    bytes: impl prost::bytes::Buf,
+    message: &mut M,
+) -> Result<(), Error> {
     message.merge(bytes).map_err(|error| {
         Error::bad_input(format_args!("{field} is not a valid {}: {error}", M::full_name()))
     })
+}
+
+/// The same within a job, which a large payload must not hold up.
+#[inline]
+fn decode_for<M: Payload>(
+    job: &Job,
+    field: &str,
+    bytes: &[u8],
+    message: &mut M,
+) -> Result<(), Error> {
+    if bytes.len() <= paced::BYTES_PER_CHECKPOINT {
+        return decode(field, bytes, message);
+    }
+    let mut bytes = Paced::new(bytes, job);
+    let decoded = decode(field, &mut bytes, message);
+    bytes.outcome.and(decoded)
 }
 
 #[inline]
