@@ -1,5 +1,7 @@
 //! prost-reflect on whole messages is the oracle.
 
+mod fuzz;
+
 use prost::Message;
 use prost_reflect::{DynamicMessage, MessageDescriptor, SerializeOptions};
 use serde_json::{Value, json};
@@ -8,7 +10,10 @@ use super::*;
 
 const PROTO: &str = r#"
     syntax = "proto3";
+    import "google/protobuf/any.proto";
+    import "google/protobuf/duration.proto";
     import "google/protobuf/struct.proto";
+    import "google/protobuf/timestamp.proto";
     import "google/protobuf/wrappers.proto";
     enum Side { LEFT = 0; RIGHT = 1; }
     message All {
@@ -26,6 +31,11 @@ const PROTO: &str = r#"
       map<int32, All> by_number = 12;
       oneof choice { bool flag = 13; All chosen = 14; }
       google.protobuf.Struct free = 15;
+      repeated float floats = 16;
+      uint64 seed = 17;
+      google.protobuf.Timestamp time = 18;
+      google.protobuf.Duration span = 19;
+      google.protobuf.Any any = 20;
       Numbers numbers = 21;
       map<string, uint64> seeds = 22;
       google.protobuf.Int64Value wide = 23;
