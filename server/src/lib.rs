@@ -44,8 +44,8 @@ pub use actorpool_credentials::Token;
 #[cfg(feature = "game")]
 pub use actorpool_game as game;
 pub use actorpool_worker::{
-    Actor, ActorRef, Context, Error, ErrorKind, Job, Registry, Reply, RequestId, Scope, Scratch,
-    Shared, Worker, include_protos, proto,
+    Actor, ActorRef, Context, Error, ErrorKind, Job, Payload, Registry, Reply, RequestId, Scope,
+    Scratch, Shared, Worker, include_protos, prost, prost_types, proto,
 };
 
 pub use self::{

@@ -1,6 +1,6 @@
 //! The helper for a worker crate's build.rs.
 
-use std::{env, error::Error, fs, path::Path};
+use std::{env, error::Error, fs, io, path::Path};
 
 use protox::file::{
     ChainFileResolver, DescriptorSetFileResolver, GoogleFileResolver, IncludeFileResolver,
@@ -34,19 +34,43 @@ fn compile(folder: &Path) -> Result<(), Box<dyn Error>> {
             compiler.open_file(path)?;
         }
     }
-    let descriptors = Path::new(&env::var("OUT_DIR")?).join("actorpool_descriptors.bin");
-    fs::write(descriptors, compiler.encode_file_descriptor_set())?;
+    let out = Path::new(&env::var("OUT_DIR")?).join("actorpool");
+    if out.exists() {
+        fs::remove_dir_all(&out)?;
+    }
+    fs::create_dir(&out)?;
+    generate(&compiler, &out)?;
+    Ok(fs::write(out.join("descriptors.bin"), compiler.encode_file_descriptor_set())?)
+}
 
-    // Going through our re-exports spares the crate a prost dependency of the matching version.
+/// The code reaches prost and actorpool's messages through `actorpool_api`, the name that
+/// `include_protos!` gives this crate. So its own crate depends on none of the three.
+fn generate(compiler: &protox::Compiler, out: &Path) -> io::Result<()> {
     let mut config = prost_build::Config::new();
     config
         .enable_type_names()
-        .prost_path("::actorpool_worker::prost")
-        .prost_types_path("::actorpool_worker::prost_types")
-        .include_file("actorpool_packages.rs");
+        .prost_path("actorpool_api::prost")
+        .prost_types_path("actorpool_api::prost_types")
+        .out_dir(out)
+        .include_file("packages.rs");
     for package in ["v1", "game", "diagnostics"] {
-        let module = format!("::actorpool_worker::proto::{package}");
+        let module = format!("actorpool_api::proto::{package}");
         config.extern_path(format!(".actorpool.{package}"), module);
     }
-    Ok(config.compile_fds(compiler.file_descriptor_set())?)
+    config.compile_fds(compiler.file_descriptor_set())?;
+
+    for file in fs::read_dir(out)? {
+        let path = file?.path();
+        fs::write(&path, with_api_in_every_module(&fs::read_to_string(&path)?))?;
+    }
+    Ok(())
+}
+
+/// The macro may stand in any module, so no absolute path leads to the name.
+fn with_api_in_every_module(code: &str) -> String {
+    let ending = |line: &str| match line.trim_start().starts_with("pub mod ") {
+        true => " #[allow(unused_imports)] use super::actorpool_api;\n",
+        false => "\n",
+    };
+    code.lines().flat_map(|line| [line, ending(line)]).collect()
 }

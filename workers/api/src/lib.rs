@@ -43,16 +43,17 @@ pub use {prost, prost_types};
 #[macro_export]
 macro_rules! include_protos {
     () => {
-        #[allow(missing_docs, unreachable_pub, reason = "generated code")]
+        #[allow(dead_code, missing_docs, unreachable_pub, reason = "generated code")]
         mod actorpool_packages {
-            include!(concat!(env!("OUT_DIR"), "/actorpool_packages.rs"));
+            use $crate as actorpool_api;
+            include!(concat!(env!("OUT_DIR"), "/actorpool/packages.rs"));
         }
         #[allow(unreachable_pub, reason = "it may be declared in a binary")]
         pub use actorpool_packages::*;
 
         /// This crate's .proto files as an encoded `FileDescriptorSet`.
-        #[allow(unreachable_pub, reason = "it may be declared in a binary")]
+        #[allow(dead_code, unreachable_pub, reason = "a caller's binary has no use for it")]
         pub const DESCRIPTORS: &[u8] =
-            include_bytes!(concat!(env!("OUT_DIR"), "/actorpool_descriptors.bin"));
+            include_bytes!(concat!(env!("OUT_DIR"), "/actorpool/descriptors.bin"));
     };
 }
