@@ -44,14 +44,3 @@ async fn a_monster_that_cannot_be_built_drops_out_and_the_rest_stop_with_the_rai
     let fate = server.remote(&ogre.name, &ogre.actor_id).fate().await;
     assert_eq!(fate, TerminationReason::ParentStopped);
 }
-
-#[test]
-fn the_manual_shows_this_code() {
-    let sources = [include_str!("../src/raid.rs"), include_str!("../src/monster.rs")];
-    let blocks = include_str!("../../../docs/actors.md").split("```rust\n").skip(1);
-    let shown = Vec::from_iter(blocks.map(|rest| rest.split_once("```").unwrap().0));
-    assert_eq!(shown.len(), sources.len());
-    for block in shown {
-        assert!(sources.iter().any(|source| source.ends_with(block)), "out of date:\n{block}");
-    }
-}

@@ -1,10 +1,11 @@
-//! The tests that need curl, grpcurl, buf and jaeger-all-in-one on the PATH, and the maps in
-//! `MOVINGAI_DIR`. Each fails if what it needs is missing.
+//! The tests that need curl, grpcurl, buf, openssl and jaeger-all-in-one on the PATH, and the maps
+//! in `MOVINGAI_DIR`. The manual's also need what `callers/run` does, and the binaries of
+//! `cargo build --workspace`. Each fails if what it needs is missing.
 
 mod connect;
-mod docs;
 mod grpcurl;
 mod jaeger;
+mod manual;
 mod maps;
 mod referee;
 
