@@ -82,8 +82,9 @@ impl Client {
 
     /// A handle of the worker `name`. It fails unless that takes `I` and returns `O`.
     pub async fn worker<I: Payload, O: Payload>(&self, name: &str) -> Result<Worker<I, O>> {
-        let pick =
-            |all: ListWorkersResponse| find(all.workers, |it| &it.name, name, "UNKNOWN_WORKER");
+        let pick = |all: ListWorkersResponse| {
+            find(all.workers, |it| &it.name, name, "worker", "UNKNOWN_WORKER")
+        };
         Worker::new(self.fleet.clone(), self.listed(SETUP_TIME.into(), pick).await?)
     }
 
@@ -93,8 +94,9 @@ impl Client {
         &self,
         name: &str,
     ) -> Result<ActorKind<P, M, R>> {
-        let pick =
-            |all: ListWorkersResponse| find(all.actor_kinds, |it| &it.name, name, "UNKNOWN_KIND");
+        let pick = |all: ListWorkersResponse| {
+            find(all.actor_kinds, |it| &it.name, name, "kind of actor", "UNKNOWN_KIND")
+        };
         ActorKind::new(self.fleet.clone(), self.listed(SETUP_TIME.into(), pick).await?)
     }
 
@@ -155,12 +157,18 @@ impl fmt::Debug for Client {
     }
 }
 
-fn find<T>(mut all: Vec<T>, name_of: fn(&T) -> &String, name: &str, reason: &str) -> Result<T> {
+fn find<T>(
+    mut all: Vec<T>,
+    name_of: fn(&T) -> &String,
+    name: &str,
+    what: &str,
+    reason: &str,
+) -> Result<T> {
     match all.iter().position(|it| name_of(it) == name) {
         Some(index) => Ok(all.swap_remove(index)),
         None => {
             let names = all.iter().map(|it| name_of(it).as_str()).collect::<Vec<_>>().join(", ");
-            let message = format!("nothing is registered as {name:?}; the names are: {names}");
+            let message = format!("no {what} is named {name:?}; the names are: {names}");
             Err(Error::new(Code::NotFound, reason, message))
         }
     }

@@ -8,9 +8,7 @@ use futures_util::{FutureExt, Stream, StreamExt, stream::BoxStream};
 use tokio::time::timeout_at;
 use tonic::{Request, Response, Status};
 
-use super::{
-    call::Call, codec::Reply, envelope::decode, generated::actors_server, service::Answer,
-};
+use super::{call::Call, codec::Reply, fields::decode, generated::actors_server, service::Answer};
 use crate::{
     actors::{Actor, Ending, Kind, Sender, Spawn, Spawner, Waiting, Wanted, check_name},
     clock::{MICROSECOND, Moment},

@@ -1,19 +1,15 @@
-//! Reads the requests of `actorpool/v1/pool.proto` in place. Payloads are only located.
+//! Reads the unary requests of `actorpool/v1/pool.proto` in place. Payloads are only located.
 
 use std::ops::Range;
 
 use actorpool_codec::wire::{Fields, Value};
 use bytes::Bytes;
 
+use super::fields::{Span, plain_field, read, span, varint, wrong_type};
 use crate::failure::{Failure, Limit};
-
-/// No honest request has this many fields besides its items, and reading them takes time.
-const MAX_PLAIN_FIELDS: usize = 256;
 
 /// An I/O thread scans this many items before it lets other calls go on.
 const ITEMS_PER_STEP: usize = 32 << 10;
-
-type Span = Range<usize>;
 
 /// A DispatchRequest, ForkJoinRequest or ShareContextRequest.
 #[derive(Default)]
@@ -139,140 +135,4 @@ impl Envelope {
     pub(super) fn inline_context(&self) -> Option<Bytes> {
         self.context.clone().map(|span| self.bytes.slice(span))
     }
-}
-
-/// Decodes a request that has no repeated field. Its payloads stay where they are.
-pub(super) fn decode<M: prost::Message + Default>(bytes: Bytes) -> Result<M, Failure> {
-    if bytes.len() > 2 * MAX_PLAIN_FIELDS {
-        read(&bytes, 0..bytes.len(), |_, _| Ok(()))?;
-    }
-    M::decode(bytes)
-        .map_err(|error| Failure::bad_input(format_args!("the request is not valid: {error}")))
-}
-
-/// A StreamJob. The spans lie in the message that carried it.
-#[derive(Default)]
-pub(super) struct StreamJob {
-    pub id: u64,
-    pub worker: Span,
-    pub input: Span,
-    pub context_id: Span,
-    pub timeout_micros: u64,
-    pub key: u64,
-    pub traceparent: Span,
-}
-
-pub(super) enum Command {
-    Start(StreamJob),
-    Cancel(u64),
-    /// A field that this pass does not read.
-    Nothing,
-}
-
-/// A DispatchStreamRequest, read a command at a time: first its jobs, then its cancellations.
-pub(super) struct Commands {
-    pub bytes: Bytes,
-    position: usize,
-    /// The first pass has met a `cancel` field, at this position.
-    first_cancel: Option<usize>,
-    cancelling: bool,
-    /// The rest of a packed `cancel` field.
-    packed_ids: Span,
-}
-
-impl Commands {
-    pub(super) fn new(bytes: Bytes) -> Self {
-        Self { bytes, position: 0, first_cancel: None, cancelling: false, packed_ids: 0..0 }
-    }
-
-    pub(super) fn next(&mut self) -> Result<Option<Command>, Failure> {
-        if !self.packed_ids.is_empty() {
-            let mut ids = &self.bytes[self.packed_ids.clone()];
-            let id = prost::encoding::decode_varint(&mut ids).map_err(|_| wrong_type("cancel"))?;
-            self.packed_ids.start = self.packed_ids.end - ids.len();
-            return Ok(Some(Command::Cancel(id)));
-        }
-        let mut fields = Fields::new(&self.bytes, self.position..self.bytes.len());
-        let Some(field) = fields.next() else {
-            let Some(position) = self.first_cancel.take() else { return Ok(None) };
-            (self.position, self.cancelling) = (position, true);
-            return Ok(Some(Command::Nothing));
-        };
-        let start = std::mem::replace(&mut self.position, fields.position());
-        match (plain_field(field, &mut 0)?, self.cancelling) {
-            ((1, value), false) => return self.job(span("jobs", value)?).map(Some),
-            ((2, _), false) => _ = self.first_cancel.get_or_insert(start),
-            ((2, Value::Bytes(ids)), true) => self.packed_ids = ids,
-            ((2, value), true) => return Ok(Some(Command::Cancel(varint("cancel", value)?))),
-            _ => {}
-        }
-        Ok(Some(Command::Nothing))
-    }
-
-    fn job(&self, range: Span) -> Result<Command, Failure> {
-        let mut job = StreamJob::default();
-        read(&self.bytes, range, |number, value| {
-            match number {
-                1 => job.id = varint("id", value)?,
-                2 => job.worker = span("worker", value)?,
-                3 => job.input = span("input", value)?,
-                4 => job.context_id = span("context_id", value)?,
-                5 => job.timeout_micros = varint("timeout_micros", value)?,
-                6 => job.key = varint("key", value)?,
-                7 => job.traceparent = span("traceparent", value)?,
-                _ => {}
-            }
-            Ok(())
-        })?;
-        Ok(Command::Start(job))
-    }
-}
-
-#[inline]
-fn read(
-    bytes: &[u8],
-    range: Span,
-    mut visit: impl FnMut(u32, Value) -> Result<(), Failure>,
-) -> Result<(), Failure> {
-    let mut count = 0;
-    for field in Fields::new(bytes, range) {
-        let (number, value) = plain_field(field, &mut count)?;
-        visit(number, value)?;
-    }
-    Ok(())
-}
-
-#[inline]
-fn plain_field(
-    field: Result<(u32, Value), actorpool_codec::wire::Malformed>,
-    count: &mut usize,
-) -> Result<(u32, Value), Failure> {
-    *count += 1;
-    match field {
-        Err(malformed) => Err(unreadable(malformed)),
-        Ok((_, Value::Group)) => Err(unreadable("it is not valid proto3, for it holds a group")),
-        Ok(_) if *count > MAX_PLAIN_FIELDS => {
-            Err(unreadable(format_args!("it has more than {MAX_PLAIN_FIELDS} fields")))
-        }
-        Ok(field) => Ok(field),
-    }
-}
-
-#[inline]
-fn span(field: &str, value: Value) -> Result<Span, Failure> {
-    if let Value::Bytes(span) = value { Ok(span) } else { Err(wrong_type(field)) }
-}
-
-#[inline]
-fn varint(field: &str, value: Value) -> Result<u64, Failure> {
-    if let Value::Varint(number) = value { Ok(number) } else { Err(wrong_type(field)) }
-}
-
-fn wrong_type(field: &str) -> Failure {
-    unreadable(format_args!("`{field}` has the wrong protobuf type"))
-}
-
-#[cold]
-fn unreadable(cause: impl std::fmt::Display) -> Failure {
-    Failure::BadInput(format!("cannot read the request: {cause}"))
 }

@@ -10,7 +10,8 @@ use http::{HeaderMap, HeaderValue};
 use prost::{DecodeError, Message, encoding::encode_varint};
 
 use super::{
-    envelope::{Command, Commands, Envelope},
+    envelope::Envelope,
+    stream::commands::{Command, Commands},
     timeout,
 };
 use crate::failure::Failure;

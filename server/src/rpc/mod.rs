@@ -8,6 +8,7 @@ pub(crate) mod codec;
 mod connect;
 mod discovery;
 mod envelope;
+mod fields;
 mod front;
 #[cfg(test)]
 mod fuzz;

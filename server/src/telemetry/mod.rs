@@ -64,7 +64,8 @@ impl Telemetry {
 impl Drop for Telemetry {
     fn drop(&mut self) {
         // The SDK waits for longer than we may, and for one signal after the other.
-        let (deadline, (flushing, flushed)) = (Instant::now() + FLUSH_TIME, mpsc::channel::<()>());
+        let (deadline, (flushing, flushed)) =
+            (Instant::now() + FLUSH_TIME, mpsc::sync_channel::<()>(0));
         for flush in self.flushes.drain(..) {
             let flushing = flushing.clone();
             let _ = std::thread::Builder::new().name("otlp-flush".into()).spawn(move || {

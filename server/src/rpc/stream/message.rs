@@ -4,6 +4,7 @@ use std::{collections::VecDeque, ops::Range, sync::Arc};
 
 use bytes::Bytes;
 
+use super::commands::{Commands, StreamJob};
 use crate::{
     clock::{MICROSECOND, Moment},
     contexts::Store,
@@ -11,7 +12,6 @@ use crate::{
     jobs::{Binding, Inbox, Origin, Outcome, ReplyTo, Single},
     memory::Charge,
     pool::{Bell, Caller, Shape, Task, Terms},
-    rpc::envelope::{Commands, StreamJob},
     workers::Worker,
 };
 

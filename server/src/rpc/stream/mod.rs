@@ -1,6 +1,7 @@
 //! DispatchStream. The stream of replies is also what reads the requests, and it runs only while
 //! HTTP/2 wants more replies. So a caller that stops reading is soon not read either.
 
+pub(super) mod commands;
 mod message;
 mod open_jobs;
 mod replies;
@@ -13,8 +14,8 @@ use tokio::time::Sleep;
 use tokio_util::sync::WaitForCancellationFutureOwned;
 use tonic::{Status, Streaming};
 
-use self::{message::Message, open_jobs::OpenJobs};
-use super::{call::Call, codec::Reply, envelope::Command};
+use self::{commands::Command, message::Message, open_jobs::OpenJobs};
+use super::{call::Call, codec::Reply};
 use crate::{
     failure::{Failure, Overload, Stage},
     net::STREAM_WINDOW_BYTES,

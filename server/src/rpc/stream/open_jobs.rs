@@ -11,6 +11,7 @@ use foldhash::HashMap;
 use futures_util::{StreamExt, future::BoxFuture, stream::FuturesUnordered};
 
 use super::{
+    commands::StreamJob,
     message::{Finished, Message, StreamTask},
     replies::Replies,
 };
@@ -20,7 +21,7 @@ use crate::{
     jobs::{Inbox, Outcome},
     pool::{LaneId, Task},
     replica::Replica,
-    rpc::{call::Call, codec::Reply, envelope::StreamJob},
+    rpc::{call::Call, codec::Reply},
     telemetry::Trace,
     workers::Worker,
 };

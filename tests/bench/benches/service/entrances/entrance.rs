@@ -110,9 +110,7 @@ pub(super) fn pass<'a, S: 'a>(state: S, run: impl AsyncFn(&S) -> usize + 'a) -> 
 pub(super) async fn each(served: &Served<'_>, call: impl AsyncFn(usize) -> bytes::Bytes) -> usize {
     let check =
         async |index| assert!(call(index).await == served.outputs[index], "{}", served.case.label);
-    stream::iter(0..served.outputs.len())
-        .for_each_concurrent(IN_FLIGHT, |index| check(index))
-        .await;
+    stream::iter(0..served.outputs.len()).for_each_concurrent(IN_FLIGHT, check).await;
     served.outputs.len()
 }
 

@@ -61,7 +61,7 @@ pub(super) async fn over_http<'a>(client: &'a Client, served: &'a Served<'a>) ->
         let check = async |(request, expected): &(Bytes, Bytes)| {
             assert!(client.call_in_json(&method, request.clone()).await.starts_with(expected));
         };
-        futures_util::stream::iter(calls).for_each_concurrent(IN_FLIGHT, |call| check(call)).await;
+        futures_util::stream::iter(calls).for_each_concurrent(IN_FLIGHT, check).await;
         outputs.len()
     })
 }

@@ -2,8 +2,7 @@
 
 use plotters::prelude::*;
 
-use super::{GOOD_ENOUGH, Step};
-use crate::report::Pair;
+use super::{GOOD_ENOUGH, Side, Step};
 
 const OURS: RGBColor = RGBColor(0, 114, 178);
 const RAYON: RGBColor = RGBColor(213, 94, 0);
@@ -28,7 +27,7 @@ pub(super) fn draw(path: &str, steps: &[Step]) -> Result<(), Box<dyn std::error:
         .y_label_formatter(&|percent| format!("{percent:.0}%"))
         .draw()?;
 
-    let sides: [(_, _, fn(&Pair) -> f64); 2] =
+    let sides: [(_, _, Side); 2] =
         [("tonic + rayon", RAYON, |it| it.rayon), ("actorpool", OURS, |it| it.ours)];
     for (name, colour, side) in sides {
         let carried = super::carried(steps, side);

@@ -22,6 +22,9 @@ const LEVELS: u64 = 16;
 /// The percentage of ticks that a server must answer in time.
 const GOOD_ENOUGH: f64 = 99.0;
 
+/// Picks one server's figure.
+type Side = fn(&Pair) -> f64;
+
 struct Step {
     matches: usize,
     ticks_in_time: Pair,
@@ -51,7 +54,7 @@ pub(crate) async fn play(bench: &mut Bench) {
 }
 
 /// The last step before the first at which too few ticks were in time.
-fn carried(steps: &[Step], side: fn(&Pair) -> f64) -> usize {
+fn carried(steps: &[Step], side: Side) -> usize {
     let good = steps.iter().take_while(|step| side(&step.ticks_in_time) >= GOOD_ENOUGH);
     good.last().map_or(0, |step| step.matches)
 }

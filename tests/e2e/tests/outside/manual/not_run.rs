@@ -13,6 +13,7 @@ const NOT_RUN: &[(&str, &str, &str)] = &[
     ("docs/getting-started.md", "cargo install", ".ci/install does it without optimisation"),
     ("docs/docker.md", "docker build", ".ci/containers does it on a stand-in for the builder"),
     ("docs/docker.md", "IMAGE=", ".ci/containers runs the tests, but not the benchmark"),
+    ("docs/fuzzing.md", "apt-get", "the tests run the same targets on seeded inputs"),
     ("docs/kubernetes.md", "helm", ".ci/cluster installs and upgrades on a cluster of its own"),
     ("docs/languages.md", "apt-get", ".ci/run installs the same, and calls callers/run"),
     ("docs/languages.md", "printf", "callers/run plays both games, with time for a busy machine"),

@@ -2,6 +2,8 @@
 //! reads its deadline and caller, and counts its bytes in both directions. Whatever is not gRPC is
 //! taken for plain HTTP.
 
+mod plain;
+
 use std::{convert::Infallible, sync::Arc};
 
 use bytes::Bytes;
@@ -10,7 +12,6 @@ use futures_util::{FutureExt, TryFutureExt, future::BoxFuture};
 use http::{
     HeaderMap, Request, Response, Version,
     header::{CONTENT_TYPE, ORIGIN},
-    request::Parts,
 };
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
@@ -23,7 +24,7 @@ use super::{
     actors::ActorsService,
     call::Call,
     codec::{Reply, holding},
-    connect::{self, Exchange, Refusal},
+    connect::{self, Refusal},
     discovery::{self, Discovery},
     generated::{actors_server::ActorsServer, pool_server::PoolServer},
     metered::{Expect, Metered},
@@ -210,51 +211,6 @@ impl Front {
             request.body_mut().prepaid_bytes = STREAM_WINDOW_BYTES as usize;
         }
         Ok(request)
-    }
-
-    async fn serve_plain(
-        self: Arc<Self>,
-        request: Request<Incoming>,
-        charge: Arc<Charge>,
-        link: Arc<Link>,
-        arrived: Moment,
-    ) -> Response<Body> {
-        let (head, mut body) = request.into_parts();
-        let route = self.routes.get(head.uri.path());
-        let answer = match self.admit_plain(&head, route, charge, link, arrived) {
-            Ok(exchange) => exchange.answer(&mut body).await.map_err(Refusal::from),
-            Err(refusal) => Err(refusal),
-        };
-        answer.unwrap_or_else(|refusal| {
-            connect::discard(&head, body, self.replica.settings.receive_timeout);
-            refusal.into_response(&self.replica.catalog.descriptors)
-        })
-    }
-
-    fn admit_plain<'a>(
-        &'a self,
-        head: &Parts,
-        route: Option<&'a Route>,
-        charge: Arc<Charge>,
-        link: Arc<Link>,
-        arrived: Moment,
-    ) -> Result<Exchange<'a>, Refusal> {
-        let (replica, path) = (&self.replica, head.uri.path());
-        let format = connect::format(head, &replica.settings)?;
-        let route = match route {
-            Some(route) if route.is_unary() => route,
-            None if self.discovery.find(route::service_of(path)).is_none() => {
-                return Err(route::missing(path, replica).into());
-            }
-            _ => {
-                let message = format!("{} needs gRPC", quotable(path.as_bytes()));
-                return Err(Status::unimplemented(message).into());
-            }
-        };
-        let call = (self.admit(&head.headers, connect::timeout_of, route, charge, link, arrived))
-            .map_err(|failure| replica.count_unrouted(failure))?;
-        let deadline = arrived + route.time_allowed(call.timeout, &replica.settings);
-        Ok(Exchange { replica, route, format, deadline, call })
     }
 
     /// Health, reflection, and paths that lead nowhere.
