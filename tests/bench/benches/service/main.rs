@@ -44,6 +44,7 @@ const WORKLOADS: &[(&str, Workload)] = &[
     ("json", |bench| json::cost_per_item(bench).boxed_local()),
     ("connections", |bench| overhead::connections(bench).boxed_local()),
     ("entrances", |bench| entrances::compare(bench).boxed_local()),
+    ("tracing", |bench| entrances::tracing(bench).boxed_local()),
     ("served-paths", |bench| entrances::paths_on_real_maps(bench).boxed_local()),
     ("largest-map", |bench| entrances::largest_map(bench).boxed_local()),
     ("game", |bench| game::play(bench).boxed_local()),

@@ -29,6 +29,7 @@ pub(super) enum Entrance {
     /// The client's `dispatch` or `ask`, as are the next two.
     Client,
     Tls,
+    /// Every call is sampled, of which the server traces 1,000 a second.
     Traced,
     /// ForkJoin or Ask, as are the next two.
     Json,

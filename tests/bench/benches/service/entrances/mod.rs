@@ -11,17 +11,18 @@ mod largest_map;
 mod programs;
 mod raw;
 mod rig;
+mod tracing;
 
 use std::time::{Duration, Instant};
 
 use actorpool::game::FindPath;
 
-pub(crate) use self::largest_map::largest_map;
 use self::{
     case::{Case, Shared, Subject},
     entrance::Entrance,
     rig::Rig,
 };
+pub(crate) use self::{largest_map::largest_map, tracing::tracing};
 use crate::{report::Bench, variable};
 
 const ROUND: Duration = Duration::from_millis(60);

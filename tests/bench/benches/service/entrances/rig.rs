@@ -25,7 +25,7 @@ pub(super) struct Rig {
     pub raw: Client,
     /// In the order of the servers.
     pub clients: [actorpool_client::Client; 3],
-    _collector: Collector,
+    pub collector: Collector,
     _authority: Authority,
 }
 
@@ -67,7 +67,10 @@ impl Rig {
             ("ACTORPOOL_TLS_KEY", identity.key.as_ref()),
             ("ACTORPOOL_TOKENS", TOKEN.as_ref()),
         ]);
-        let traced = start(&[("OTEL_EXPORTER_OTLP_ENDPOINT", collector.endpoint().as_ref())]);
+        let traced = start(&[
+            ("OTEL_EXPORTER_OTLP_ENDPOINT", collector.endpoint().as_ref()),
+            ("OTEL_BSP_SCHEDULE_DELAY", "500".as_ref()),
+        ]);
 
         let to = |server: &Server| actorpool_client::Client::builder(server.address.to_string());
         let trusting =
@@ -75,7 +78,7 @@ impl Rig {
         let clients = [to(&plain), trusting, to(&traced)].map(|builder| builder.connect());
         let clients = try_join_all(clients).await.unwrap().try_into().unwrap();
         let raw = Client::connect(&plain).await;
-        Self { plain, guarded, traced, raw, clients, _collector: collector, _authority: authority }
+        Self { plain, guarded, traced, raw, clients, collector, _authority: authority }
     }
 
     pub(super) async fn serve<'a>(&self, case: &'a Case) -> Served<'a> {

@@ -2,16 +2,16 @@
 
 use plotters::prelude::*;
 
-use super::{GOOD_ENOUGH, Side, Step};
+use super::{GOOD_ENOUGH, SIDES, Step, carried};
 
-const OURS: RGBColor = RGBColor(0, 114, 178);
-const RAYON: RGBColor = RGBColor(213, 94, 0);
+const COLOURS: [RGBColor; 3] =
+    [RGBColor(0, 114, 178), RGBColor(213, 94, 0), RGBColor(150, 150, 150)];
 const FONT: (&str, u32) = ("sans-serif", 18);
 
-pub(super) fn draw(path: &str, steps: &[Step]) -> Result<(), Box<dyn std::error::Error>> {
+pub(super) fn draw(path: &str, series: &[Vec<Step>]) -> Result<(), Box<dyn std::error::Error>> {
     let area = SVGBackend::new(path, (760, 380)).into_drawing_area();
     area.fill(&WHITE)?;
-    let most = steps.iter().map(|step| step.matches).max().unwrap_or(1);
+    let most = series[0].iter().map(|step| step.matches).max().unwrap_or(1);
     let mut chart = ChartBuilder::on(&area)
         .margin(20)
         .x_label_area_size(48)
@@ -27,11 +27,9 @@ pub(super) fn draw(path: &str, steps: &[Step]) -> Result<(), Box<dyn std::error:
         .y_label_formatter(&|percent| format!("{percent:.0}%"))
         .draw()?;
 
-    let sides: [(_, _, Side); 2] =
-        [("tonic + rayon", RAYON, |it| it.rayon), ("actorpool", OURS, |it| it.ours)];
-    for (name, colour, side) in sides {
-        let carried = super::carried(steps, side);
-        let points = steps.iter().map(|step| (step.matches, side(&step.ticks_in_time)));
+    for (((name, ..), colour), steps) in SIDES.into_iter().zip(COLOURS).zip(series) {
+        let carried = carried(steps, |step| step.ticks).unwrap_or(0);
+        let points = steps.iter().map(|step| (step.matches, step.ticks));
         let style = colour.filled().stroke_width(3);
         chart
             .draw_series(LineSeries::new(points, style).point_size(3))?

@@ -3,7 +3,7 @@
 use std::{
     cell::RefCell,
     collections::BTreeMap,
-    sync::{Arc, RwLock},
+    sync::{Arc, LazyLock, RwLock},
 };
 
 use actorpool_bench::{
@@ -16,10 +16,14 @@ use actorpool_worker::{Context, Error, Job, Scratch, Worker};
 use rayon::prelude::*;
 use tonic::{Request, Response, Status, service::Routes};
 
-use crate::{MAX_MESSAGE_BYTES, on_rayon};
+use crate::{MAX_MESSAGE_BYTES, on_pool};
 
 /// Older maps are dropped. No match keeps one for nearly as long.
 const MAX_MAPS: usize = 4096;
+
+static CHORES: LazyLock<Option<rayon::ThreadPool>> = LazyLock::new(|| {
+    std::env::var_os(SECOND_POOL).map(|_| rayon::ThreadPoolBuilder::new().build().unwrap())
+});
 
 type Answer<T> = Result<Response<T>, Status>;
 
@@ -55,10 +59,10 @@ impl Game {
 
 /// Runs the items with `par_iter`, and answers with them as `$results`.
 macro_rules! fork_join {
-    ($worker:ident, $items:expr, $context:expr, $results:ident) => {{
+    ($pool:expr, $worker:ident, $items:expr, $context:expr, $results:ident) => {{
         thread_local!(static SCRATCH: RefCell<<$worker as Worker>::Scratch> = RefCell::default());
         let (items, context) = ($items, $context);
-        on_rayon(move || {
+        on_pool($pool, move || {
             let run = |item| {
                 SCRATCH.with_borrow_mut(|scratch| {
                     scratch.reset();
@@ -75,14 +79,14 @@ macro_rules! fork_join {
 impl find_path_server::FindPath for Game {
     async fn fork_join(&self, request: Request<PathBatch>) -> Answer<PathResults> {
         let PathBatch { items, context_id } = request.into_inner();
-        fork_join!(FindPath, items, self.map(&context_id)?, PathResults)
+        fork_join!(None, FindPath, items, self.map(&context_id)?, PathResults)
     }
 
     async fn share_context(&self, request: Request<MapToShare>) -> Answer<SharedMap> {
         let MapToShare { context, base_id, patch } = request.into_inner();
         let base = context.is_none().then(|| self.map(&base_id)).transpose()?;
         let game = self.clone();
-        on_rayon(move || {
+        on_pool(CHORES.as_ref().filter(|_| base.is_none()), move || {
             Ok(game.keep(match base {
                 Some(base) => base.patch(patch.unwrap_or_default(), &Job::unlimited())?,
                 None => Map::prepare(context.unwrap_or_default(), &Job::unlimited())?,
@@ -96,7 +100,7 @@ impl find_path_server::FindPath for Game {
 impl line_of_sight_server::LineOfSight for Game {
     async fn fork_join(&self, request: Request<SightBatch>) -> Answer<SightResults> {
         let SightBatch { items, context_id } = request.into_inner();
-        fork_join!(LineOfSight, items, self.map(&context_id)?, SightResults)
+        fork_join!(None, LineOfSight, items, self.map(&context_id)?, SightResults)
     }
 }
 
@@ -104,7 +108,7 @@ impl line_of_sight_server::LineOfSight for Game {
 impl check_moves_server::CheckMoves for Game {
     async fn fork_join(&self, request: Request<MoveBatch>) -> Answer<MoveResults> {
         let MoveBatch { items, context_id } = request.into_inner();
-        fork_join!(CheckMoves, items, self.map(&context_id)?, MoveResults)
+        fork_join!(None, CheckMoves, items, self.map(&context_id)?, MoveResults)
     }
 }
 
@@ -112,13 +116,13 @@ impl check_moves_server::CheckMoves for Game {
 impl flow_field_server::FlowField for Game {
     async fn fork_join(&self, request: Request<FlowBatch>) -> Answer<FlowResults> {
         let FlowBatch { items, context_id } = request.into_inner();
-        fork_join!(FlowField, items, self.map(&context_id)?, FlowResults)
+        fork_join!(CHORES.as_ref(), FlowField, items, self.map(&context_id)?, FlowResults)
     }
 }
 
 #[tonic::async_trait]
 impl generate_terrain_server::GenerateTerrain for Game {
     async fn fork_join(&self, request: Request<TerrainBatch>) -> Answer<TerrainResults> {
-        fork_join!(GenerateTerrain, request.into_inner().items, (), TerrainResults)
+        fork_join!(CHORES.as_ref(), GenerateTerrain, request.into_inner().items, (), TerrainResults)
     }
 }

@@ -40,12 +40,24 @@ impl Probe for Baseline {
 async fn on_rayon<T: Send + 'static>(
     job: impl FnOnce() -> Result<T, Error> + Send + 'static,
 ) -> Result<Response<T>, Status> {
+    on_pool(None, job).await
+}
+
+/// `None` is rayon's global pool.
+async fn on_pool<T: Send + 'static>(
+    pool: Option<&rayon::ThreadPool>,
+    job: impl FnOnce() -> Result<T, Error> + Send + 'static,
+) -> Result<Response<T>, Status> {
     let (sender, receiver) = tokio::sync::oneshot::channel();
-    rayon::spawn_fifo(move || {
+    let job = move || {
         if !sender.is_closed() {
             let _ = sender.send(job());
         }
-    });
+    };
+    match pool {
+        Some(pool) => pool.spawn_fifo(job),
+        None => rayon::spawn_fifo(job),
+    }
     let result = receiver.await.map_err(|_| Status::internal("the job was dropped"))?;
     result.map(Response::new).map_err(|error| Status::unknown(error.to_string()))
 }
