@@ -94,7 +94,7 @@ async fn an_integer_arrives_exactly_or_is_refused() {
     let call = |number: &str| ctl(&rig, &["call", "Step"]).feed(format!("{{\"value\": {number}}}"));
     for (number, value) in [
         ("1e3", 1000),
-        ("9007199254740991.0", (1 << 53) - 1),
+        ("4503599627370495.0", (1 << 52) - 1),
         ("9007199254740993", (1 << 53) + 1),
         ("\"18446744073709551615\"", u64::MAX),
     ] {

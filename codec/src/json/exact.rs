@@ -6,8 +6,8 @@
 use prost_reflect::{DynamicMessage, MessageDescriptor};
 use serde_json::Value;
 
-/// From here up, a float stands for several integers.
-const FIRST_INEXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
+/// From here up a float has lost its fraction, and soon stands for several integers.
+const FIRST_INEXACT: f64 = (1_u64 << (f64::MANTISSA_DIGITS - 1)) as f64;
 
 /// Whether `text`, which is a valid `message`, has such a number in an integer field.
 pub(super) fn has_rounded(text: &[u8], message: &MessageDescriptor) -> bool {

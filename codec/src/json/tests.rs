@@ -213,7 +213,7 @@ fn every_long_value_reaches_checkpoints_and_stops_at_one() {
 #[test]
 fn an_integer_that_a_float_would_round_is_refused_wherever_it_stands() {
     let message = all();
-    for number in ["9007199254740993.0", "1e17"] {
+    for number in ["9007199254740993.0", "4503599627370497.5", "1e17"] {
         for text in [r#"{"big_number": N}"#, r#"{"seeds": {"a": N}}"#, r#"{"wide": N}"#] {
             let refusal = to_wire(&message, &text.replace('N', number)).unwrap_err();
             assert!(refusal.to_string().contains("too large to be exact"), "{refusal}");

@@ -122,6 +122,9 @@ fn read(
         return Err(format!("it is over {limit} bytes (ACTORPOOL_MAX_MESSAGE_SIZE)"));
     }
     let bytes = fs::read(path).map_err(|error| error.to_string())?;
+    if bytes.is_empty() || (is("json") && bytes.trim_ascii().is_empty()) {
+        return Err(format!("it is empty, but must hold a {name}"));
+    }
     if !is("json") {
         return Ok(bytes);
     }

@@ -74,6 +74,7 @@ fn a_file_that_cannot_be_read_stops_the_start_with_its_name_and_the_cause() {
         ("FindPath", "map.txt", Some(MAP.as_bytes()), "name it *.json or *.binpb"),
         ("FindPath", "map.json", Some(br#"{"row": []}"#), "there is no field \"row\""),
         ("FindPath", "map.json", Some(&utf16), "not JSON in UTF-8"),
+        ("FindPath", "map.json", Some(b"\n"), "it is empty"),
         ("Step", "map.json", Some(MAP.as_bytes()), "takes a context"),
     ] {
         let path = folder.path().join(name);

@@ -194,7 +194,7 @@ impl Read for Recorder<'_> {
         };
         let (Some(byte), Some(slot)) = (next, buffer.first_mut()) else { return Ok(0) };
         // Only a bare number has no end of its own, and serde_json would take what follows it.
-        if matches!(byte, b',' | b']') && self.is_in_a_number() {
+        if matches!(byte, b',' | b']' | b'{' | b'[' | b'"') && self.is_in_a_number() {
             return Ok(0);
         }
         (*slot, self.given) = (byte, self.given + 1);
