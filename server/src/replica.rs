@@ -41,7 +41,7 @@ pub(crate) struct Replica {
     /// Calls that failed before they named a worker.
     pub unrouted: Figures,
     pub tracer: Tracer,
-    pub life: Life,
+    pub life: Arc<Life>,
     /// Jittered, so that replicas that got the same input do not restart together.
     stuck_liveness: Nanos,
 }
@@ -53,7 +53,7 @@ impl Replica {
         meter: &Meter,
         tracer: Tracer,
     ) -> Result<(Arc<Self>, Vec<StartHook>), StartError> {
-        let life = Life::default();
+        let life = Arc::<Life>::default();
         let access = Access::new(&settings.access, &life.draining)?;
         let (catalog, hooks) = Catalog::new(registry, &settings, meter)?;
         let preloads = Preload::read_all(&settings, &catalog)?;

@@ -1,6 +1,12 @@
 //! Puts a server together, and takes it through its life.
 
-use std::{io, net::SocketAddr, sync::Arc, thread::JoinHandle, time::Duration};
+use std::{
+    io,
+    net::SocketAddr,
+    sync::Arc,
+    thread::JoinHandle,
+    time::{Duration, Instant},
+};
 
 use actorpool_worker::Registry;
 use futures_util::future::join_all;
@@ -144,6 +150,7 @@ async fn live(
     }
 
     life.enter(Phase::Draining);
+    let draining_since = Instant::now();
     actors.stop_all();
     let drained = async {
         actors.directory.until_empty().await;
@@ -156,7 +163,9 @@ async fn live(
     actors.close();
     pool.close();
     health.end_watches().await;
-    let _ = timeout(FAREWELL, life.connections.wait()).await;
+    let time_left = settings.drain_timeout.saturating_sub(draining_since.elapsed());
+    let reading_time = life.reading_time().min(time_left);
+    let _ = timeout(FAREWELL.max(reading_time), life.connections.wait()).await;
 }
 
 /// Whether every worker has started and every preloaded context is ready.

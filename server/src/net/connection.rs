@@ -113,9 +113,9 @@ async fn serve_http(
     let counter = received.clone();
     let socket =
         InspectReader::new(socket, move |bytes| _ = counter.fetch_add(bytes.len(), Relaxed));
-    let (socket, sender) = Corked::pair(socket, front.open_calls());
+    let (socket, sender) = Corked::pair(socket, front.life());
     let builder = builder();
-    let mut connection = pin!(builder.serve_connection(TokioIo::new(socket), service));
+    let mut connection = Box::pin(builder.serve_connection(TokioIo::new(socket), service));
     let mut retired = pin!(timeout(jittered(max_age), link.retiring.cancelled()).fuse());
     let served = poll_fn(|context| {
         if retired.as_mut().poll(context).is_ready() {
@@ -135,9 +135,12 @@ async fn serve_http(
             std::future::pending().await
         }
     };
-    tokio::select! {
+    let ended = tokio::select! {
         biased;
         ended = served => ended,
-        () = silent => Err("no handshake".into()),
-    }
+        () = silent => return Err("no handshake".into()),
+    };
+    // Its calls are cancelled now, rather than when the caller hangs up.
+    drop(connection);
+    ended.and(sender.close().await.map_err(BoxError::from))
 }

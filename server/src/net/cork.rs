@@ -8,14 +8,23 @@ use std::{
     pin::Pin,
     sync::Arc,
     task::{Context, Poll, ready},
+    time::Duration,
 };
 
 use parking_lot::Mutex;
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
-use tokio_util::task::{TaskTracker, task_tracker::TaskTrackerToken};
+use tokio::{
+    io::{AsyncRead, AsyncWrite, AsyncWriteExt, ReadBuf},
+    time::timeout,
+};
+use tokio_util::task::task_tracker::TaskTrackerToken;
+
+use crate::life::{LINGER, Life};
 
 /// The most that is gathered, and so what a caller that does not read holds outside the budget.
 const MAX_BYTES: usize = 64 << 10;
+
+/// How long the last bytes of a connection wait for room in its socket.
+const LAST_SEND_TIME: Duration = Duration::from_secs(60);
 
 /// Flushing it does nothing: whoever polls its connection calls [`Self::poll_send`] afterwards.
 pub(super) struct Corked<S>(Arc<Mutex<State<S>>>);
@@ -25,14 +34,21 @@ struct State<S> {
     gathered: Vec<u8>,
     /// Taken until the socket has been flushed, so that a drain waits for the end of a reply.
     unsent: Option<TaskTrackerToken>,
-    calls: TaskTracker,
+    /// Since [`Life::note_sent`] was last called.
+    written: usize,
+    life: Arc<Life>,
 }
 
 impl<S: AsyncWrite + Unpin> Corked<S> {
     /// One for the connection, and one to send with.
-    pub(super) fn pair(socket: S, calls: TaskTracker) -> (Self, Self) {
-        let state =
-            Arc::new(Mutex::new(State { socket, gathered: Vec::new(), unsent: None, calls }));
+    pub(super) fn pair(socket: S, life: Arc<Life>) -> (Self, Self) {
+        let state = Arc::new(Mutex::new(State {
+            socket,
+            gathered: Vec::new(),
+            unsent: None,
+            written: 0,
+            life,
+        }));
         (Self(state.clone()), Self(state))
     }
 
@@ -44,6 +60,15 @@ impl<S: AsyncWrite + Unpin> Corked<S> {
             (state.gathered, state.unsent) = (Vec::new(), None);
         }
         Poll::Ready(Ok(()))
+    }
+}
+
+impl<S: AsyncRead + AsyncWrite + Unpin> Corked<S> {
+    /// Sends the rest, and waits for the caller to hang up. A socket that is closed answers the
+    /// caller's next frame with a reset, which destroys whatever that has not read yet.
+    pub(super) async fn close(mut self) -> io::Result<()> {
+        timeout(LAST_SEND_TIME, self.shutdown()).await??;
+        timeout(LINGER, tokio::io::copy(&mut self, &mut tokio::io::sink())).await?.map(drop)
     }
 }
 
@@ -87,7 +112,11 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Corked<S> {
         slices: &[IoSlice],
     ) -> Poll<io::Result<usize>> {
         let (state, len) = (&mut *self.0.lock(), slices.iter().map(|it| it.len()).sum::<usize>());
-        state.unsent.get_or_insert_with(|| state.calls.token());
+        state.unsent.get_or_insert_with(|| state.life.calls.token());
+        state.written += len;
+        if state.written > MAX_BYTES {
+            state.life.note_sent(std::mem::take(&mut state.written));
+        }
         if state.gathered.len() + len > MAX_BYTES {
             let first = slices.iter().position(|slice| !slice.is_empty()).unwrap_or(0);
             return state.poll_write_through(context, &slices[first..]);
@@ -126,7 +155,7 @@ mod tests {
     use std::future::poll_fn;
 
     use futures_util::FutureExt;
-    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    use tokio::io::AsyncReadExt;
 
     use super::*;
 
@@ -134,7 +163,7 @@ mod tests {
     async fn every_byte_arrives_in_order_through_a_narrow_socket() {
         let (near, mut far) = tokio::io::duplex(1000);
         let ((mut corked, _), random) =
-            (Corked::pair(near, TaskTracker::new()), &mut fastrand::Rng::with_seed(1));
+            (Corked::pair(near, Arc::default()), &mut fastrand::Rng::with_seed(1));
         let sent = Vec::from_iter((0..1 << 20).map(|_| random.u8(..)));
         let send = async {
             let mut rest = &sent[..];
@@ -153,9 +182,27 @@ mod tests {
     }
 
     #[tokio::test]
+    async fn closing_sends_the_rest_and_listens_until_the_caller_hangs_up() {
+        let (near, mut far) = tokio::io::duplex(4);
+        let (mut corked, sender) = Corked::pair(near, Arc::default());
+        corked.write_all(b"a reply").await.unwrap();
+        drop(corked);
+        let closing = tokio::spawn(sender.close());
+
+        let mut received = Vec::new();
+        far.read_to_end(&mut received).await.unwrap();
+        assert_eq!(received, b"a reply");
+        far.write_all(b"a window update").await.unwrap();
+        assert!(!closing.is_finished());
+        drop(far);
+        closing.await.unwrap().unwrap();
+    }
+
+    #[tokio::test]
     async fn small_writes_wait_for_the_send_and_count_as_an_open_call_until_they_have_left() {
-        let ((near, mut far), calls) = (tokio::io::duplex(4), TaskTracker::new());
-        let (mut corked, sender) = Corked::pair(near, calls.clone());
+        let ((near, mut far), life) = (tokio::io::duplex(4), Arc::<Life>::default());
+        let calls = &life.calls;
+        let (mut corked, sender) = Corked::pair(near, life.clone());
         corked.write_all(b"a reply").await.unwrap();
         corked.flush().await.unwrap();
         assert!(far.read_u8().now_or_never().is_none());

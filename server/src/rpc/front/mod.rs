@@ -15,7 +15,7 @@ use http::{
 };
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
-use tokio_util::task::{TaskTracker, task_tracker::TaskTrackerToken};
+use tokio_util::task::task_tracker::TaskTrackerToken;
 use tonic::{Status, body::Body};
 use tower::Service;
 
@@ -37,6 +37,7 @@ use crate::{
     access::{Access, Transport},
     clock::{Moment, Nanos},
     failure::{Denial, Failure, quotable},
+    life::Life,
     memory::Charge,
     net::STREAM_WINDOW_BYTES,
     pool::Caller,
@@ -77,9 +78,8 @@ impl Front {
         &self.replica.access
     }
 
-    /// A drain waits for the tokens of this tracker.
-    pub(crate) fn open_calls(&self) -> TaskTracker {
-        self.replica.life.calls.clone()
+    pub(crate) fn life(&self) -> Arc<Life> {
+        self.replica.life.clone()
     }
 
     /// Not `async`: a future that held the request would be several times as large, and is copied
