@@ -24,6 +24,9 @@ use crate::{
 
 const TICK: Duration = Duration::from_nanos(1_000_000_000 / 30);
 
+/// Before actorpool asks for it, which a bare HTTP/2 client would take for a failure.
+const RECONNECT_AFTER: Duration = Duration::from_secs(4 * 60);
+
 #[derive(Clone, Copy)]
 enum Chore {
     Door,
@@ -217,7 +220,9 @@ impl Match {
 
 /// A connection, and the methods that both servers have.
 struct Line {
-    client: Client,
+    address: SocketAddr,
+    /// And when it connected.
+    client: tokio::sync::Mutex<(Client, Instant)>,
     paths: Uri,
     sight: Uri,
     moves: Uri,
@@ -237,8 +242,17 @@ impl Line {
             flow: batch("FlowField"),
             terrain: batch("GenerateTerrain"),
             share: client.method("workers.FindPath/ShareContext"),
-            client,
+            address,
+            client: tokio::sync::Mutex::new((client, Instant::now())),
         })
+    }
+
+    async fn client(&self) -> Client {
+        let mut client = self.client.lock().await;
+        if client.1.elapsed() > RECONNECT_AFTER {
+            *client = (Client::connect_to(self.address).await, Instant::now());
+        }
+        client.0.clone()
     }
 
     /// `None` if it is refused or late, or if its map has been evicted.
@@ -249,8 +263,9 @@ impl Line {
         deadline: Instant,
     ) -> Option<M> {
         use tonic::Code::{Cancelled, DeadlineExceeded, FailedPrecondition, ResourceExhausted};
+        let client = self.client().await;
         let left = deadline.checked_duration_since(Instant::now())?;
-        match self.client.unary(method, body, Some(left)).await {
+        match client.unary(method, body, Some(left)).await {
             Ok(reply) => Some(reply),
             Err(Cancelled | DeadlineExceeded | ResourceExhausted | FailedPrecondition) => None,
             Err(code) => panic!("{method} failed with {code:?}"),
