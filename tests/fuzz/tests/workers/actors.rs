@@ -159,7 +159,7 @@ impl Host for Around<'_> {
 /// Methods that no built-in actor calls.
 macro_rules! unused {
     ($($method:ident($($argument:ty),*) -> $result:ty;)*) => {
-        $(fn $method(&self, $(_: $argument),*) -> $result { unimplemented!() })*
+        $(fn $method(&self, $(_: $argument),*) -> $result { panic!("no built-in actor calls `{}`", stringify!($method)) })*
     };
 }
 
