@@ -1,6 +1,7 @@
 //! Time as whole nanoseconds, which the scheduler adds and compares millions of times a second.
 
 use std::{
+    cell::Cell,
     ops::{Add, Sub},
     sync::atomic::{AtomicU32, Ordering::Relaxed},
     time::Duration,
@@ -20,6 +21,27 @@ pub(crate) fn nanos(duration: Duration) -> Nanos {
     duration.as_nanos().try_into().unwrap_or(Nanos::MAX)
 }
 
+#[inline]
+fn read(clock: ClockId) -> Nanos {
+    let time = clock_gettime(clock);
+    time.tv_sec as Nanos * SECOND + time.tv_nsec as Nanos
+}
+
+/// The CPU time that this thread has used since `start`, or up to 200 µs more.
+#[inline]
+pub(crate) fn cpu_time_between(start: Moment, now: Moment) -> Nanos {
+    // The thread's clock costs a system call, so the wall clock stands in between readings.
+    const READING_INTERVAL: Nanos = 200 * MICROSECOND;
+    thread_local!(static LAST_READING: Cell<(Moment, Nanos)> = const { Cell::new((Moment(0), 0)) });
+    let (read_at, before) = LAST_READING.get();
+    if now - read_at < READING_INTERVAL {
+        return now - start;
+    }
+    let cpu_time = read(ClockId::ThreadCPUTime);
+    LAST_READING.set((now, cpu_time));
+    (cpu_time - before).min(now - start)
+}
+
 /// A point on the monotonic clock. Its arithmetic saturates.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Moment(Nanos);
@@ -29,8 +51,12 @@ impl Moment {
 
     #[inline]
     pub(crate) fn now() -> Self {
-        let time = clock_gettime(ClockId::Monotonic);
-        Self(time.tv_sec as Nanos * SECOND + time.tv_nsec as Nanos)
+        Self(read(ClockId::Monotonic))
+    }
+
+    /// `step` must be a power of two.
+    pub(crate) fn round_down(self, step: Nanos) -> Self {
+        Self(self.0 & !(step - 1))
     }
 
     pub(crate) fn to_instant(self) -> Instant {

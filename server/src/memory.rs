@@ -133,11 +133,6 @@ impl Charge {
         drop(self.split_off(self.bytes()));
     }
 
-    /// Whether a few dozen like it would fill the budget.
-    pub(crate) fn is_heavy(&self) -> bool {
-        self.bytes() > self.account.budget.limit / 32
-    }
-
     /// Moves `bytes`, which must be part of this charge, to a new one.
     pub(crate) fn split_off(&self, bytes: usize) -> Self {
         self.bytes.fetch_sub(bytes, Relaxed);

@@ -18,7 +18,7 @@ use crate::{
     life::{Life, Phase},
     memory::Budget,
     metrics::Figures,
-    pool::{self, Pool, Standing},
+    pool::{self, Pool, Standing, StartedJob},
     telemetry::Tracer,
     workers::{Catalog, StartHook},
 };
@@ -61,7 +61,7 @@ impl Replica {
             cores: settings.parallelism.cores(),
             lanes: catalog.lanes.iter().map(|lane| lane.limits(&settings)).collect(),
             max_queued: settings.max_queued,
-            max_queued_bytes: settings.call_memory / 2,
+            memory: settings.call_memory,
             stuck_grace: nanos(settings.stuck_grace),
             stack_size: settings.stack_size,
         })?;
@@ -103,10 +103,18 @@ impl Replica {
 
     /// A stuck thread still burns the container's quota, and only a restart ends it. A stuck start
     /// hook does not count: it would hang again.
-    pub(crate) fn is_live(&self) -> bool {
-        !self.pool.snapshot().started.iter().any(|job| {
-            matches!(job.standing, Standing::Stuck { time } if time >= self.stuck_liveness)
+    pub(crate) fn check_liveness(&self) -> Result<(), &'static str> {
+        let pool = self.pool.snapshot();
+        let is_stuck_for_good = |job: &StartedJob| {
+            matches!(job.standing, Standing::WrittenOff { stuck_for } if stuck_for >= Some(self.stuck_liveness))
                 && job.lane != self.catalog.start_lane
-        })
+        };
+        if pool.stalled {
+            Err("no thread is left to run jobs, and the system refuses to start one")
+        } else if pool.started.iter().any(is_stuck_for_good) {
+            Err("a thread has been stuck too long (ACTORPOOL_STUCK_LIVENESS)")
+        } else {
+            Ok(())
+        }
     }
 }

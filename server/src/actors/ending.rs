@@ -62,28 +62,23 @@ impl Actor {
         let mut state = self.state.lock();
         if matches!(state.phase, Phase::Open) {
             state.phase = Phase::Stopping(ending);
-            if state.claim_turn() {
-                drop(state);
-                self.queue_turn(Moment::now(), None);
-            }
+            self.ensure_turn(state, Moment::now(), None);
         }
     }
 
     /// Stops it after the letter that it is handling, if any.
     pub(crate) fn stop_at_once(self: &Arc<Self>, ending: Ending) {
         let failure = Ending::failure(&self.name, ending.message());
-        let (letters, needs_turn) = {
+        let letters = {
             let mut state = self.state.lock();
             if state.phase.termination().is_some() {
                 return;
             }
             state.phase = Phase::Halting(ending);
-            (std::mem::take(&mut state.letters), state.claim_turn())
+            std::mem::take(&mut state.letters)
         };
         letters.into_iter().for_each(|letter| self.turn_away(letter, false, &failure));
-        if needs_turn {
-            self.queue_turn(Moment::now(), None);
-        }
+        self.ensure_turn(self.state.lock(), Moment::now(), None);
     }
 
     /// Whether nobody wants the actor that is being built.

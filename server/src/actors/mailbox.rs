@@ -2,10 +2,11 @@
 
 use std::{
     collections::VecDeque,
-    sync::{Arc, atomic::Ordering::Relaxed},
+    sync::{Arc, Weak},
 };
 
 use actorpool_proto::v1::Termination;
+use parking_lot::MutexGuard;
 
 use super::{
     Actor, Actors, Ending, Sender,
@@ -14,15 +15,18 @@ use super::{
     turn::{ActorTurn, Body},
 };
 use crate::{
-    clock::{MICROSECOND, Moment, Nanos},
+    clock::{Moment, Nanos},
     failure::{Failure, Limit, Overload},
     jobs::Courier,
     memory::{Account, Charge},
-    pool::{Caller, Shape, Task, Terms},
+    pool::{Class, Estimate, MARGIN, SHORT, Task, Terms},
 };
 
 /// What a letter holds apart from its bytes.
 const LETTER_BYTES: usize = 128;
+
+/// A turn takes its deadline from this many letters and the last, so that a long mailbox costs no more.
+const LETTERS_FOR_DEADLINE: usize = 32;
 
 /// Keeps sweeping a full mailbox to a tenth of the time.
 const SWEEP_PAUSE_PER_LETTER: Nanos = 200;
@@ -36,8 +40,12 @@ pub(super) struct State {
     pub body: Option<Body>,
     /// A turn is queued or running.
     pub has_turn: bool,
-    /// The least that a message has cost lately.
-    least_cost: Nanos,
+    /// The latest turn, and when it is due.
+    turn: Weak<Task<ActorTurn>>,
+    turn_due: Moment,
+    /// What a message costs, and whether the last one was more than short work.
+    cost: Estimate,
+    was_slow: bool,
     next_sweep: Moment,
     pub ties: Option<Box<Ties>>,
 }
@@ -75,20 +83,18 @@ impl State {
             current: None,
             body: Some(body),
             has_turn: true,
-            least_cost: 0,
+            turn: Weak::new(),
+            turn_due: Moment::default(),
+            cost: Estimate::default(),
+            was_slow: false,
             next_sweep: Moment::default(),
             ties: None,
         }
     }
 
-    pub(super) fn measure(&mut self, cost: Nanos) {
-        // One slow message says little about the next, and a run of them a lot.
-        self.least_cost = cost.min((2 * self.least_cost).max(cost / 64) + MICROSECOND);
-    }
-
-    /// Whether the caller must now queue a turn.
-    pub(super) fn claim_turn(&mut self) -> bool {
-        !std::mem::replace(&mut self.has_turn, true)
+    pub(super) fn measure(&mut self, cost: Nanos, now: Moment) {
+        self.cost.record(cost, now);
+        self.was_slow = cost > SHORT;
     }
 
     /// Drops the asks that nobody waits for any more, unless it has just done so.
@@ -103,9 +109,9 @@ impl State {
     }
 
     fn check_backlog(&self, deadline: Moment, now: Moment) -> Result<(), Failure> {
-        let (needs, has) = (self.least_cost * self.letters.len() as u64, deadline - now);
-        // The same margin as the pool's.
-        if needs > has / 5 * 4 {
+        let each = self.cost.least(now).unwrap_or(0);
+        let (needs, has) = (each * self.letters.len() as u64, deadline - now);
+        if needs as f64 > MARGIN * has as f64 {
             return Err(Failure::Overloaded(Overload::MailboxBacklog { needs, has }));
         }
         Ok(())
@@ -161,10 +167,7 @@ impl Actor {
             }
         };
         state.letters.push_back(Letter { subject: Subject::Message, bytes, sender, charge });
-        if state.claim_turn() {
-            drop(state);
-            self.queue_turn(now, courier);
-        }
+        self.ensure_turn(state, now, courier);
         Ok(())
     }
 
@@ -200,28 +203,55 @@ impl Actor {
         let mut state = self.state.lock();
         if matches!(state.phase, Phase::Open) {
             state.letters.push_back(letter);
-            if state.claim_turn() {
-                drop(state);
-                self.queue_turn(Moment::now(), None);
-            }
+            self.ensure_turn(state, Moment::now(), None);
         }
     }
 
-    pub(super) fn queue_turn(self: &Arc<Self>, now: Moment, courier: Option<&Courier>) {
-        // Turns of one share start in order, so quick actors must not queue behind slow ones.
-        let caller = match self.is_slow.load(Relaxed) {
-            true => Arc::new(Caller::new(format!("{} (slow)", self.caller.name))),
-            false => self.caller.clone(),
-        };
+    /// Queues a turn, or makes the one that there is due in time for the last letter.
+    pub(super) fn ensure_turn(
+        self: &Arc<Self>,
+        mut state: MutexGuard<State>,
+        now: Moment,
+        courier: Option<&Courier>,
+    ) {
+        if !std::mem::replace(&mut state.has_turn, true) {
+            let turn = self.new_turn(&mut state, now);
+            drop(state);
+            return self.submit(turn, now, courier);
+        }
+        let due = state.letters.back().map_or(Moment::NEVER, |letter| letter.sender.deadline());
+        if due < state.turn_due || (state.turn_due <= now && due < Moment::NEVER) {
+            state.turn_due = due;
+            let turn = state.turn.upgrade();
+            drop(state);
+            turn.inspect(|turn| self.actors.pool.hasten(&**turn, due, now));
+        }
+    }
+
+    /// It is due when the first of those who wait gives up, or else as a job without a deadline is.
+    pub(super) fn new_turn(self: &Arc<Self>, state: &mut State, now: Moment) -> Arc<Task> {
+        let deadlines = state
+            .letters
+            .iter()
+            .take(LETTERS_FOR_DEADLINE)
+            .chain(state.letters.back())
+            .map(|letter| letter.sender.deadline());
+        let latest = now + self.kind.limits.time_allowed(None);
+        let deadline = deadlines.filter(|&deadline| deadline > now).fold(latest, Moment::min);
         let terms = Terms {
-            caller,
+            caller: self.caller.clone(),
             lane: self.kind.lane,
             arrived: now,
-            deadline: Moment::NEVER,
-            shape: Shape::Single,
+            deadline,
+            class: Class::Turn { slow: state.was_slow },
             bytes: 0,
         };
-        let task: Arc<Task> = Task::new(terms, ActorTurn(self.clone()));
+        let turn = Task::new(terms, ActorTurn(self.clone()));
+        (state.turn, state.turn_due) = (Arc::downgrade(&turn), deadline);
+        turn
+    }
+
+    pub(super) fn submit(&self, task: Arc<Task>, now: Moment, courier: Option<&Courier>) {
         match courier {
             Some(courier) => {
                 self.actors.pool.submit([task], now);

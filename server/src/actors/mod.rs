@@ -17,10 +17,7 @@ mod scope;
 mod ties;
 mod turn;
 
-use std::{
-    sync::{Arc, atomic::AtomicBool},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use actorpool_proto::v1::{Termination, TerminationReason};
 use actorpool_worker::erased::KindRegistration;
@@ -93,8 +90,6 @@ pub(crate) struct Actor {
     parent: Option<Arc<Actor>>,
     /// Whose share of the cores its turns use.
     caller: Arc<Caller>,
-    /// Its last turn was long.
-    is_slow: AtomicBool,
     idleness: Option<Arc<Idleness>>,
     mailbox_memory: Arc<Account>,
     state: Mutex<State>,
@@ -113,7 +108,7 @@ pub(crate) struct Spawn<'a> {
 
 pub(crate) enum Spawner<'a> {
     Caller {
-        caller: &'a Caller,
+        caller: &'a Arc<Caller>,
         waiting: Arc<Waiting>,
         courier: &'a Courier,
         idle_timeout: Option<Duration>,
@@ -167,8 +162,7 @@ impl Actors {
         let (parent, caller, idleness, sender, courier) = match by {
             Spawner::Caller { caller, waiting, courier, idle_timeout } => (
                 None,
-                // A share of their own, since turns have no deadline and would wait behind all jobs.
-                Arc::new(Caller::new(format!("{} (actors)", caller.name))),
+                caller.clone(),
                 idle_timeout.map(|timeout| Arc::new(Idleness::new(nanos(timeout), now))),
                 Sender::Caller(waiting),
                 Some(courier),
@@ -195,7 +189,6 @@ impl Actors {
             ended: SetOnce::new(),
             parent,
             caller,
-            is_slow: AtomicBool::new(false),
             idleness,
             mailbox_memory,
             state: Mutex::new(State::new(Body::new(context, memory), first)),
@@ -206,7 +199,8 @@ impl Actors {
             Some(parent) => parent.adopt(&actor),
             None => actor.set_idle_alarm(now),
         }
-        actor.queue_turn(now, courier);
+        let turn = actor.new_turn(&mut actor.state.lock(), now);
+        actor.submit(turn, now, courier);
         Ok(actor)
     }
 

@@ -1,9 +1,6 @@
 //! An actor's slice on a core: as many letters as fit.
 
-use std::{
-    cell::RefCell,
-    sync::{Arc, atomic::Ordering::Relaxed},
-};
+use std::{cell::RefCell, sync::Arc};
 
 use actorpool_proto::v1::TerminationReason;
 use actorpool_worker::{
@@ -18,15 +15,13 @@ use super::{
     scope::TurnScope,
 };
 use crate::{
-    clock::{Moment, Nanos},
+    clock::Moment,
     contexts::Stored,
     failure::{Failure, Limit},
     jobs::{OUTPUT_KEY, catch_panic},
     memory::Charge,
     pool::{Bell, Input, SLICE, Turn, Work},
 };
-
-const SLOW: Nanos = 10 * SLICE;
 
 /// What only a turn touches.
 pub(super) struct Body {
@@ -79,7 +74,8 @@ impl Work for ActorTurn {
             let step = actor.next_step(&mut body, now, now - turn.began() < SLICE);
             let Some(taken) = body.as_mut() else {
                 if matches!(step, Step::Leave { comes_back: true }) {
-                    actor.queue_turn(now, None);
+                    let next = actor.new_turn(&mut actor.state.lock(), now);
+                    actor.submit(next, now, None);
                 }
                 return bell;
             };
@@ -100,7 +96,6 @@ impl Work for ActorTurn {
                         }
                         result => {
                             let ran = now - began;
-                            actor.is_slow.store(ran > SLOW, Relaxed);
                             if let Some(idleness) = actor.idleness.as_ref().filter(|_| is_message) {
                                 idleness.touch(now);
                             }
@@ -221,7 +216,7 @@ impl Actor {
     fn settle(&self, outcome: Result<Handled, Failure>) -> Bell {
         let letter = {
             let mut state = self.state.lock();
-            outcome.iter().for_each(|handled| state.measure(handled.ran));
+            outcome.iter().for_each(|handled| state.measure(handled.ran, handled.began));
             state.current.take()?
         };
         letter.settle(self, true, outcome)

@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 use super::{Kind, Recipe, Stored};
 use crate::{
     Settings, StartError,
+    clock::Moment,
     failure::{Failure, Overload},
     memory::{Account, Charge},
     pool::Caller,
@@ -68,7 +69,8 @@ impl Preload {
         let bytes = std::mem::take(&mut *self.source.lock());
         let charge = Arc::new(Charge::empty(&Account::new(call_memory)));
         let recipe = Recipe { base: None, bytes, charge };
-        let stored = contexts.share(&self.kind, recipe, &Caller::new("(server)"), pool).await;
+        let caller = Arc::new(Caller::new("(server)"));
+        let stored = contexts.share(&self.kind, recipe, &caller, Moment::NEVER, pool).await;
         let path = self.path.display();
         if let Err(failure) = stored.prepared.wait().await {
             let cause = match failure {

@@ -11,7 +11,7 @@ use crate::{
     failure::{Failure, Limit},
     jobs::{TurnHost, catch_panic},
     memory::Charge,
-    pool::{Bell, Caller, Input, Pool, Shape, Task, Terms, Turn, Work},
+    pool::{Bell, Caller, Class, Input, Pool, Task, Terms, Turn, Work},
 };
 
 /// What a context is made from.
@@ -24,12 +24,14 @@ pub(crate) struct Recipe {
 }
 
 impl Store {
-    /// Finds the context made from `recipe`, or starts preparing it.
+    /// Finds the context made from `recipe`, or starts preparing it for a call that waits until
+    /// `wanted_by`.
     pub(crate) async fn share(
         self: &Arc<Self>,
         kind: &Arc<Kind>,
         recipe: Recipe,
-        caller: &Caller,
+        caller: &Arc<Caller>,
+        wanted_by: Moment,
         pool: &Pool,
     ) -> Arc<Stored> {
         let base = recipe.base.as_ref().map(|base| base.id);
@@ -38,12 +40,11 @@ impl Store {
         if is_new {
             let now = Moment::now();
             let terms = Terms {
-                // A share of its own, or its distant deadline would put it behind all the jobs.
-                caller: Arc::new(Caller::new(format!("{} (contexts)", caller.name))),
+                caller: caller.clone(),
                 lane: kind.lane,
                 arrived: now,
                 deadline: now + nanos(self.prepare_timeout),
-                shape: Shape::Single,
+                class: Class::Preparation { patch: base.is_some(), wanted_by },
                 bytes: recipe.bytes.len(),
             };
             let preparation = Preparation { store: self.clone(), stored: stored.clone(), recipe };

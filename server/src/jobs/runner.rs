@@ -49,9 +49,7 @@ impl Binding {
                 has_reserved.set(true);
                 let reserved = reserved.get_or_init(|| charge.sibling());
                 reserved.grow(bytes)?;
-                if reserved.is_heavy() {
-                    turn.mark_heavy();
-                }
+                turn.note_memory(reserved.bytes());
                 Ok(())
             };
             let host = TurnHost::new(turn, &reserve);
@@ -72,6 +70,9 @@ impl Binding {
                         item_start = None;
                         if result.is_err() {
                             output.truncate(start);
+                            if turn.take_back_item() {
+                                break;
+                            }
                         }
                         if has_reserved.take() {
                             reserved.get().inspect(|charge| charge.clear());
@@ -90,7 +91,7 @@ impl Binding {
                 None if turn.next_item().is_some() => {}
                 None => return,
             }
-            if done(Err(panic), output).is_break() {
+            if turn.take_back_item() || done(Err(panic), output).is_break() {
                 return;
             }
         }

@@ -66,7 +66,7 @@ pub(crate) fn observe(meter: &Meter, replica: &Arc<Replica>, io_threads: Vec<Run
     on.gauge("queued", "", "Calls that wait for their first core", pool(|pool| pool.queued));
     on.gauge("running", "", "Cores in use", pool(Snapshot::running));
     on.gauge("paused", "", "Jobs that have lent their core", pool(Snapshot::paused));
-    on.gauge("stuck", "", "Threads that were written off", pool(Snapshot::stuck));
+    on.gauge("stuck", "", "Threads that were written off", pool(Snapshot::written_off));
     on.gauge("connections", "", "Open connections", |it| it.life.connections.len());
     on.gauge("ready", "", "1 while the server asks for traffic", |it| it.is_ready().into());
     on.gauge("call.memory", "By", "Held by calls in flight", |it| it.call_memory.used());

@@ -42,8 +42,9 @@ fn respond(request: &Request<Incoming>, replica: &Replica, metrics: &Metrics) ->
             Ok(page) => (StatusCode::OK, page),
             Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, format!("{error}\n")),
         },
-        "/livez" if replica.is_live() => (StatusCode::OK, "ok\n".into()),
-        "/livez" => unavailable("a thread has been stuck too long (ACTORPOOL_STUCK_LIVENESS)"),
+        "/livez" => {
+            replica.check_liveness().map_or_else(unavailable, |()| (StatusCode::OK, "ok\n".into()))
+        }
         "/readyz" => match replica.life.phase() {
             Phase::Serving => (StatusCode::OK, "ok\n".into()),
             Phase::Starting => unavailable(

@@ -9,20 +9,20 @@ use slab::Slab;
 
 use super::{
     Bell, Config, Task,
-    order::{Next, Order, Progress, Slice},
+    lane::Lane,
+    policy::{Ending, GiveWay, Next, Policy, Progress, Slice, WAKE_TIME},
     priority::ThreadId,
     sync::{AtomicBool, AtomicU32, thread::Thread},
     visitor::{Relief, Visits},
     watchdog::{Suspects, Watch},
 };
 use crate::{
-    clock::{MICROSECOND, Moment, Nanos},
+    clock::{MICROSECOND, MILLISECOND, Moment, Nanos},
     failure::Failure,
 };
 
-/// About what it takes to wake a sleeping thread and to be woken by it in turn. Less work than this
-/// is done sooner by a thread that is already awake.
-const WAKE_TIME: Nanos = 100 * MICROSECOND;
+/// How long to wait after the system has refused a thread.
+const SPAWN_BACKOFF: Nanos = 100 * MILLISECOND;
 
 /// Outcomes wait for those of the next jobs, which then share their wake-up and their packet, if
 /// that is expected to take no longer than this in all.
@@ -35,12 +35,15 @@ pub(super) struct Seat {
     pub role: Role,
     /// What it is running, while it is `Running`, `Paused` or `WrittenOff`.
     pub slice: Option<Slice>,
-
     pub cursor: Arc<Cursor>,
     /// `None` until the thread has started.
     pub thread: Option<(Thread, ThreadId)>,
+    /// When its slice last got a core.
+    pub held_since: Moment,
     /// How long the watchdog has seen its slice hold a core.
     pub watched: Option<Nanos>,
+    /// The part of that since the slice last reported.
+    pub unreported: Nanos,
     /// How long it has run since it was told to stop.
     pub overdue: Option<Nanos>,
     /// `None` for the pool's own threads.
@@ -59,6 +62,8 @@ pub(super) struct Cursor {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
+    /// The system has been asked for its thread.
+    Starting,
     Idle,
     /// A visitor between visits.
     Away,
@@ -68,9 +73,9 @@ pub(super) enum Role {
     Running,
     /// Has lent its core.
     Paused,
-    /// Has lost its core for good.
+    /// Has lost its core for good. It is `stuck` once it is taken never to return.
     WrittenOff {
-        since: Moment,
+        stuck: Option<Moment>,
     },
 }
 
@@ -84,13 +89,24 @@ pub(super) enum Urgency {
     High,
 }
 
+/// How and when a slice ended.
+pub(super) struct Report {
+    pub progress: Progress,
+    pub ending: Ending,
+    /// The suspects that it knew of, if one of them has held it up.
+    pub held_by: Option<Suspects>,
+    pub now: Moment,
+}
+
 /// What to do once the lock is released.
 #[derive(Default)]
 pub(super) struct Effects {
     pub ended: Vec<(Arc<Task>, Failure)>,
     pub bells: Vec<Waker>,
     pub unpark: Vec<Thread>,
-    pub spawn: Vec<SeatId>,
+    pub spawn: Option<SeatId>,
+    /// To be logged.
+    pub stuck: Vec<Arc<Task>>,
     pub reliefs: Vec<Relief>,
 }
 
@@ -99,18 +115,29 @@ impl Effects {
         self.ended.is_empty()
             && self.bells.is_empty()
             && self.unpark.is_empty()
-            && self.spawn.is_empty()
+            && self.spawn.is_none()
+            && self.stuck.is_empty()
             && self.reliefs.is_empty()
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Spawning {
+    Possible,
+    UnderWay,
+    Refused(Moment),
+}
+
 pub(super) struct Crew {
-    pub order: Order,
+    pub policy: Policy,
+    pub lanes: Vec<Lane>,
     pub seats: Slab<Seat>,
     pub cores: usize,
     pub free_cores: usize,
     /// The last to park is the first to wake: its cache is warm, and spare threads can time out.
     idle: Vec<SeatId>,
+    spawning: Spawning,
+    was_refused_a_thread: bool,
     /// Bells that wait for a few more short jobs, and since when.
     bells: Vec<Waker>,
     bells_since: Moment,
@@ -122,11 +149,14 @@ pub(super) struct Crew {
 impl Crew {
     pub(super) fn new(config: &Config) -> Self {
         Self {
-            order: Order::new(config),
+            policy: Policy::new(config),
+            lanes: config.lanes.iter().map(Lane::new).collect(),
             seats: Slab::new(),
             cores: config.cores,
             free_cores: config.cores,
             idle: Vec::new(),
+            spawning: Spawning::Possible,
+            was_refused_a_thread: false,
             bells: Vec::new(),
             bells_since: Moment::default(),
             suspects: Suspects::default(),
@@ -142,7 +172,9 @@ impl Crew {
             slice: None,
             cursor,
             thread: None,
+            held_since: Moment::default(),
             watched: None,
+            unreported: 0,
             overdue: None,
             visits,
         })
@@ -156,9 +188,11 @@ impl Crew {
 
     pub(super) fn admit(&mut self, task: Arc<Task>, now: Moment) {
         if self.closed {
-            self.order.ended.push((task, Failure::ShuttingDown));
+            self.policy.tasks.ended.push((task, Failure::ShuttingDown));
+        } else if let Err(failure) = self.lanes[task.terms.lane].check(task.terms.class) {
+            self.policy.tasks.ended.push((task, failure));
         } else if task.wants(0) {
-            self.order.admit(task, now);
+            self.policy.admit(task, now);
         }
     }
 
@@ -166,56 +200,72 @@ impl Crew {
     ///
     /// Holding back is a bet on an estimate. If it is lost, the job's next checkpoint or the
     /// watchdog's next round calls this with [`Urgency::High`].
-    pub(super) fn rouse(&mut self, urgency: Urgency, effects: &mut Effects) {
-        if self.free_cores > 0 && self.order.has_waiting() {
-            let (mut roused, mut nearly_free) = (0, 0);
-            for (_, seat) in &self.seats {
-                let expected = seat.slice.as_ref().and_then(|slice| slice.expected);
-                roused += usize::from(seat.role == Role::Roused);
-                nearly_free += usize::from(expected.is_some_and(|cost| cost < WAKE_TIME));
-            }
-            let worthwhile = match (self.order.backlog(), urgency) {
-                (None, _) | (_, Urgency::High) => usize::MAX,
-                (Some(backlog), Urgency::Normal) => (backlog / WAKE_TIME) as usize + 1,
-                (Some(backlog), Urgency::MoreIsComing) => (backlog / WAKE_TIME) as usize,
-            };
-            let wanted = match worthwhile.saturating_sub(nearly_free) {
-                0 => 0,
-                worthwhile => worthwhile.min(self.order.demand()).saturating_sub(roused),
-            };
-            for _ in 0..wanted.min(self.free_cores) {
+    pub(super) fn rouse(&mut self, urgency: Urgency, now: Moment, effects: &mut Effects) {
+        if self.free_cores > 0 && self.policy.waiting() > 0 {
+            for _ in 0..self.threads_wanted(urgency, now).min(self.free_cores) {
+                if let Some(seat) = self.idle.pop() {
+                    self.wake(seat, Role::Roused, effects);
+                } else if let Some(paused) = self.policy.next(false, now) {
+                    self.pass_core(paused, now, effects);
+                } else {
+                    self.ask_for_thread(now, effects);
+                    break;
+                }
                 self.free_cores -= 1;
-                let seat = self.spare_seat(effects);
-                self.wake(seat, Role::Roused, effects);
             }
         }
-        if self.free_cores < self.cores {
+        if self.free_cores < self.cores || !self.policy.tasks.is_empty() {
             self.watch.note_activity(effects);
         }
     }
 
+    fn threads_wanted(&self, urgency: Urgency, now: Moment) -> usize {
+        let (mut roused, mut nearly_free) = (0, 0);
+        for (_, seat) in &self.seats {
+            let expected = seat.slice.as_ref().and_then(|slice| slice.expected);
+            roused += usize::from(seat.role == Role::Roused);
+            nearly_free += usize::from(expected.is_some_and(|cost| cost < WAKE_TIME));
+        }
+        let (worthwhile, on_their_way) = match urgency {
+            Urgency::MoreIsComing => (self.policy.waiting() / WAKE_TIME, roused + nearly_free),
+            Urgency::Normal => (self.policy.waiting().div_ceil(WAKE_TIME), roused + nearly_free),
+            Urgency::High => (self.policy.waiting().div_ceil(WAKE_TIME), roused),
+        };
+        let wanted = (worthwhile as usize).saturating_sub(on_their_way);
+        if wanted > 0 && self.policy.has_ready_work(now) { wanted } else { 0 }
+    }
+
     pub(super) fn backlog_is_tiny(&self) -> bool {
-        self.order.backlog().is_some_and(|left| left < WAKE_TIME)
+        self.policy.waiting() < WAKE_TIME
     }
 
     /// Takes back the slice that `seat` has run.
-    pub(super) fn finish(&mut self, seat: SeatId, progress: Progress, bell: Bell, now: Moment) {
+    pub(super) fn finish(&mut self, seat: SeatId, report: Report, bell: Bell) {
+        let Report { progress, ending, held_by, now } = report;
         if self.bells.is_empty() {
             self.bells_since = now;
         }
         self.bells.extend(bell);
         self.watch.progressed = true;
         let record = &mut self.seats[seat];
-        let slice = record.slice.take().expect("a thread finishes the slice that it was given");
-        let was_suspect = record.overdue.take().is_some();
-        if record.role == Role::Running {
-            record.role = Role::Roused;
-            self.order.finish(slice, progress, now);
+        let (progress, was_suspect) =
+            (record.with_waits(progress), record.overdue.take().is_some());
+        if let Role::WrittenOff { stuck } = record.role {
+            let lane = &mut self.lanes[record.slice_mut().task.terms.lane];
+            lane.written_off -= 1;
+            lane.stuck -= usize::from(stuck.is_some());
         } else {
-            self.order.lanes[slice.task.terms.lane].stuck -= 1;
+            record.role = Role::Roused;
+            self.lanes[record.slice_mut().task.terms.lane].busy += progress.held;
+            self.policy.finish(record.slice_mut(), progress, ending, now);
         }
+        record.slice = None;
         if was_suspect {
             self.suspects = Suspects::among(&self.seats);
+        }
+        // What held this slice up may have changed since the slice began.
+        if was_suspect || held_by.is_some_and(|suspects| !suspects.is(&self.suspects)) {
+            self.policy.tasks.release_held(now);
         }
     }
 
@@ -223,7 +273,7 @@ impl Crew {
     pub(super) fn look_for_work(&mut self, seat: SeatId, now: Moment, effects: &mut Effects) {
         // Seeing no work and giving up the core happen under one hold of the lock. Otherwise a
         // submitter could come in between, count on this thread, and wake nobody.
-        match self.may_stay(seat, now).then(|| self.order.next(now)).flatten() {
+        match self.may_stay(seat, now).then(|| self.policy.next(true, now)).flatten() {
             Some(Next::Start(slice)) => self.seats[seat].assign(slice),
             next => {
                 if self.seats[seat].visits.is_some() {
@@ -242,57 +292,88 @@ impl Crew {
         if expected.is_none_or(|cost| now - self.bells_since + cost > BELL_DELAY) {
             self.ring_bells(effects);
         }
-        self.rouse(Urgency::Normal, effects);
+        self.rouse(Urgency::Normal, now, effects);
     }
 
-    /// The item `current` of `seat` has outlasted its slice. It may come back `Paused`.
+    /// The item that `seat` is on has outlasted its slice. The seat may come back `Paused`. Returns
+    /// whether the item should stop, to be run again later.
     pub(super) fn review(
         &mut self,
         seat: SeatId,
-        current: u32,
+        progress: Progress,
         now: Moment,
         effects: &mut Effects,
-    ) {
-        // A job that was cancelled just now has been withdrawn, and nothing would ever resume it early.
-        if self.seats[seat].role != Role::Running
-            || !self.seats[seat].slice_mut().task.wants(current)
-        {
-            return;
+    ) -> bool {
+        if self.seats[seat].role != Role::Running {
+            return false;
         }
         self.ring_bells(effects);
-        self.seats[seat].relieve_if_overdue(now, effects);
-        self.order.overrun(self.seats[seat].slice_mut(), current, now);
-        let free_before = self.free_cores;
-        self.rouse(Urgency::High, effects);
-        if self.free_cores == free_before
-            && let Some(next) = self.order.lend(self.seats[seat].slice_mut(), seat, now)
-        {
-            self.seats[seat].role = Role::Paused;
-            self.pass_core(next, now, effects);
-            self.rouse(Urgency::High, effects);
+        let record = &mut self.seats[seat];
+        record.relieve_if_overdue(now, effects);
+        let progress = record.with_waits(progress);
+        self.lanes[record.slice_mut().task.terms.lane].busy += progress.held;
+        self.policy.overrun(record.slice_mut(), progress, now);
+        self.rouse(Urgency::High, now, effects);
+
+        let (has_thread, mut wants_thread) = (!self.idle.is_empty(), false);
+        let can_start = || {
+            wants_thread = !has_thread;
+            has_thread
+        };
+        match self.policy.give_way(self.seats[seat].slice_mut(), seat, can_start, now) {
+            Some(GiveWay::Restart) => return true,
+            Some(GiveWay::Pause(next)) => {
+                self.seats[seat].role = Role::Paused;
+                self.pass_core(next, now, effects);
+                self.rouse(Urgency::High, now, effects);
+            }
+            None if wants_thread => self.ask_for_thread(now, effects),
+            None => {}
         }
+        false
     }
 
+    /// There must be an idle thread if `next` is a start.
     fn pass_core(&mut self, next: Next, now: Moment, effects: &mut Effects) {
         let seat = match next {
             Next::Resume(seat) => {
-                self.order.resume(self.seats[seat].slice_mut(), now);
+                self.policy.resume(self.seats[seat].slice_mut());
                 seat
             }
             Next::Start(slice) => {
-                let seat = self.spare_seat(effects);
+                let seat = self.idle.pop().expect("a slice starts only if there is a thread");
                 self.seats[seat].assign(slice);
                 seat
             }
         };
+        self.seats[seat].held_since = now;
         self.wake(seat, Role::Running, effects);
     }
 
-    fn spare_seat(&mut self, effects: &mut Effects) -> SeatId {
-        if self.idle.is_empty() {
-            effects.spawn.push(self.add_idle_seat());
+    /// Nothing is given to the new thread until it exists, so a refusal leaves nothing waiting.
+    pub(super) fn ask_for_thread(&mut self, now: Moment, effects: &mut Effects) {
+        match self.spawning {
+            Spawning::UnderWay => {}
+            Spawning::Refused(at) if now - at < SPAWN_BACKOFF => {}
+            _ => {
+                self.spawning = Spawning::UnderWay;
+                effects.spawn = Some(self.add_seat(Role::Starting, None));
+            }
         }
-        self.idle.pop().expect("a seat was just added")
+    }
+
+    /// The thread that was asked for at `seat` runs.
+    pub(super) fn welcome(&mut self, seat: SeatId, now: Moment, effects: &mut Effects) {
+        (self.spawning, self.was_refused_a_thread) = (Spawning::Possible, false);
+        self.seats[seat].role = Role::Idle;
+        self.idle.push(seat);
+        self.rouse(Urgency::High, now, effects);
+    }
+
+    /// The system refused the thread for `seat`.
+    pub(super) fn remove_unborn(&mut self, seat: SeatId, now: Moment) {
+        (self.spawning, self.was_refused_a_thread) = (Spawning::Refused(now), true);
+        self.remove(seat);
     }
 
     fn wake(&mut self, seat: SeatId, role: Role, effects: &mut Effects) {
@@ -306,11 +387,17 @@ impl Crew {
         effects.bells.append(&mut self.bells);
     }
 
-    /// Whether the pool has more threads of its own than cores, not counting those written off.
-    pub(super) fn has_spare_threads(&self) -> bool {
-        let counts =
-            |seat: &Seat| seat.visits.is_none() && !matches!(seat.role, Role::WrittenOff { .. });
-        self.seats.iter().filter(|(_, seat)| counts(seat)).count() > self.cores
+    /// The pool's own threads that can take work, now or later.
+    pub(super) fn usable_threads(&self) -> usize {
+        let is_usable = |seat: &Seat| {
+            seat.visits.is_none() && !matches!(seat.role, Role::Starting | Role::WrittenOff { .. })
+        };
+        self.seats.iter().filter(|(_, seat)| is_usable(seat)).count()
+    }
+
+    /// It has no thread left, and the system gives it no more.
+    pub(super) fn is_stalled(&self) -> bool {
+        self.was_refused_a_thread && self.usable_threads() == 0
     }
 
     pub(super) fn remove(&mut self, seat: SeatId) {
@@ -318,28 +405,16 @@ impl Crew {
         self.seats.remove(seat);
     }
 
-    /// The system refused the thread for `seat`. The watchdog finds its core another.
-    pub(super) fn remove_unborn(&mut self, seat: SeatId, now: Moment) {
-        if let Some(slice) = &self.seats[seat].slice {
-            let progress = Progress { next: slice.items.start, stopped: true, benched: false };
-            self.finish(seat, progress, None, now);
-        }
-        self.free_cores += 1;
-        self.remove(seat);
-    }
-
-    pub(super) fn close(&mut self, effects: &mut Effects) {
+    pub(super) fn close(&mut self, now: Moment, effects: &mut Effects) {
         self.closed = true;
-        self.order.clear(&Failure::ShuttingDown);
+        self.policy.tasks.fail(|_| Some(Failure::ShuttingDown), now);
         for (_, seat) in &self.seats {
-            let task = seat.slice.as_ref().map(|slice| slice.task.clone());
-            self.order.ended.extend(task.map(|task| (task, Failure::ShuttingDown)));
             if seat.role == Role::Idle {
                 effects.unpark.extend(seat.thread.as_ref().map(|(thread, _)| thread.clone()));
             }
         }
         self.ring_bells(effects);
-        self.rouse(Urgency::High, effects);
+        self.rouse(Urgency::High, now, effects);
         self.watch.note_activity(effects);
     }
 }
@@ -351,6 +426,13 @@ impl Seat {
         self.role = Role::Running;
         self.watched = None;
         self.slice = Some(slice);
+    }
+
+    /// A job that blocks uses no CPU time, but holds its core all the same. Only half of that time
+    /// counts, since a thread that merely shares its CPU waits as well.
+    #[inline]
+    fn with_waits(&mut self, progress: Progress) -> Progress {
+        Progress { cpu: progress.cpu.max(std::mem::take(&mut self.unreported) / 2), ..progress }
     }
 
     pub(super) fn slice_mut(&mut self) -> &mut Slice {

@@ -6,8 +6,8 @@ use std::{sync::Arc, time::Instant};
 
 use super::{
     Task,
-    crew::{Crew, Effects, Role, Urgency},
-    order::Progress,
+    crew::{Crew, Effects, Report, Role, Urgency},
+    policy::{Ending, Progress},
     testing::{self, Numbered},
     threads::{Step, next_step},
 };
@@ -34,13 +34,19 @@ fn nanos_per_job(cores: usize, callers: u64, backlog: usize) -> f64 {
             && let Some(task) = unsent.next()
         {
             crew.admit(task.clone(), now);
-            crew.rouse(Urgency::Normal, effects);
+            crew.rouse(Urgency::Normal, now, effects);
             open += 1;
         }
         if crew.seats[seat].role == Role::Running {
             // Each job takes about 200 µs.
             now = now + 200 * MICROSECOND / backlog.min(cores) as u64;
-            crew.finish(seat, Progress { next: 1, stopped: false, benched: false }, None, now);
+            let progress =
+                Progress { next: 1, cpu: 200 * MICROSECOND, held: 200 * MICROSECOND, memory: 0 };
+            crew.finish(
+                seat,
+                Report { progress, ending: Ending::Finished, held_by: None, now },
+                None,
+            );
             (open, finished) = (open - 1, finished + 1);
         }
         if crew.seats[seat].role == Role::Roused {
@@ -49,7 +55,7 @@ fn nanos_per_job(cores: usize, callers: u64, backlog: usize) -> f64 {
                 Step::Run(_) | Step::Park
             ));
         }
-        assert!(crew.order.ended.is_empty(), "a job was refused");
+        assert!(crew.policy.tasks.ended.is_empty(), "a job was refused");
         if finished == JOBS {
             break;
         }

@@ -1,6 +1,6 @@
 //! Runs tasks on a fixed number of cores. It knows nothing of gRPC.
 //!
-//! - [`order`] decides who runs next, and is a plain data structure.
+//! - [`policy`] decides who runs and who is refused, and is a plain data structure.
 //! - [`crew`] gives cores to threads. A thread runs only while it holds one.
 //! - [`threads`] is the loop that those threads run, and [`turn`] one slice of it.
 //! - [`visitor`] lets an I/O thread borrow a core for work that is not worth a wake-up.
@@ -9,11 +9,12 @@
 //! All of them share one lock, which is never held while a task's code runs.
 
 mod crew;
+mod lane;
 #[cfg(all(test, not(feature = "model-check")))]
 mod lock_time;
 #[cfg(all(test, feature = "model-check"))]
 mod model;
-mod order;
+mod policy;
 mod priority;
 mod snapshot;
 mod sync;
@@ -32,9 +33,10 @@ use self::{
     sync::Mutex,
 };
 pub(crate) use self::{
-    order::SLICE,
-    snapshot::{CallerLoad, Snapshot, Standing},
-    task::{Bell, Caller, Input, LaneId, Shape, Task, Terms, Work},
+    lane::LaneLimits,
+    policy::{Estimate, MARGIN, SHORT, SLICE},
+    snapshot::{CallerLoad, Snapshot, Standing, StartedJob},
+    task::{Bell, Caller, Class, Input, LaneId, Task, Terms, Work},
     threads::abort_on_panic,
     turn::Turn,
 };
@@ -49,21 +51,11 @@ pub(crate) struct Config {
     pub cores: usize,
     pub lanes: Vec<LaneLimits>,
     pub max_queued: usize,
-    pub max_queued_bytes: usize,
+    /// What queued tasks and the reservations of started jobs may hold together.
+    pub memory: usize,
     /// How long a job may run on after it was told to stop.
     pub stuck_grace: Nanos,
     pub stack_size: usize,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct LaneLimits {
-    pub max_cores: usize,
-    /// The written-off threads at which the lane is refused.
-    pub max_stuck: usize,
-    /// Its tasks are the server's own or were admitted elsewhere, and are never refused.
-    pub essential: bool,
-    /// A slice that holds a core for longer ends as if its deadline had passed.
-    pub max_run: Nanos,
 }
 
 /// Dropping the pool closes it.
@@ -102,7 +94,7 @@ impl Pool {
             for task in tasks {
                 crew.admit(task, now);
             }
-            crew.rouse(Urgency::MoreIsComing, effects);
+            crew.rouse(Urgency::MoreIsComing, now, effects);
         });
     }
 
@@ -110,22 +102,29 @@ impl Pool {
     pub(crate) fn submit_and_rouse(&self, task: Arc<Task>, now: Moment) {
         self.shared.with_crew(|crew, effects| {
             crew.admit(task, now);
-            crew.rouse(Urgency::Normal, effects);
+            crew.rouse(Urgency::Normal, now, effects);
         });
     }
 
     /// Makes sure that a thread is on its way to whatever is queued.
     pub(crate) fn rouse(&self) {
-        self.shared.with_crew(|crew, effects| crew.rouse(Urgency::Normal, effects));
+        let now = sync::now();
+        self.shared.with_crew(|crew, effects| crew.rouse(Urgency::Normal, now, effects));
+    }
+
+    /// Makes a task that outlasts its deadline due no later than `due`.
+    pub(crate) fn hasten(&self, task: &Task, due: Moment, now: Moment) {
+        self.shared.with_crew(|crew, _| crew.policy.tasks.hasten(task, due, now));
     }
 
     /// Ends a task with `failure`, unless it has its outcome already. Its queued items are dropped,
     /// and its running ones stop at their next checkpoint.
     pub(crate) fn cancel(&self, task: &Task, failure: Failure) {
         task.end(failure);
+        let now = sync::now();
         self.shared.with_crew(|crew, effects| {
-            crew.order.withdraw(task);
-            crew.rouse(Urgency::Normal, effects);
+            crew.policy.tasks.withdraw(task, now);
+            crew.rouse(Urgency::Normal, now, effects);
         });
     }
 
@@ -136,7 +135,7 @@ impl Pool {
 
     /// Fails if the lane holds too many stuck threads to take work.
     pub(crate) fn check_lane(&self, lane: LaneId) -> Result<(), Failure> {
-        self.shared.crew.lock().order.check_lane(lane)
+        self.shared.crew.lock().lanes[lane].check(Class::Job)
     }
 
     pub(crate) fn snapshot(&self) -> Snapshot {
@@ -146,7 +145,7 @@ impl Pool {
     /// Fails all present and future tasks. Threads exit as they come free; none is waited for,
     /// since a stuck one never does.
     pub(crate) fn close(&self) {
-        self.shared.with_crew(Crew::close);
+        self.shared.with_crew(|crew, effects| crew.close(sync::now(), effects));
     }
 }
 
@@ -183,8 +182,8 @@ impl Shared {
         let result = {
             let mut crew = self.crew.lock();
             let result = change(&mut crew, &mut effects);
-            if !crew.order.ended.is_empty() {
-                effects.ended = std::mem::take(&mut crew.order.ended);
+            if !crew.policy.tasks.ended.is_empty() {
+                effects.ended = std::mem::take(&mut crew.policy.tasks.ended);
             }
             result
         };
@@ -201,7 +200,12 @@ impl Shared {
         }
         effects.bells.into_iter().for_each(std::task::Waker::wake);
         effects.unpark.iter().for_each(sync::thread::Thread::unpark);
-        for seat in effects.spawn {
+        for task in effects.stuck {
+            let (worker, caller) =
+                (&self.config.lanes[task.terms.lane].name, &task.terms.caller.name);
+            tracing::error!(%worker, %caller, "a job is stuck: it goes on long after it was told to stop");
+        }
+        if let Some(seat) = effects.spawn {
             if let Err(error) = threads::spawn(self, seat) {
                 static ERRORS: std::sync::LazyLock<Throttle> =
                     std::sync::LazyLock::new(Throttle::default);

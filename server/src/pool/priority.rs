@@ -11,9 +11,10 @@ impl ThreadId {
         )
     }
 
-    pub(super) fn drop_to_lowest_priority(&self) {
+    /// `niceness` is up to 19, which is the lowest priority.
+    pub(super) fn lower_priority(&self, niceness: i32) {
         // Lowering needs no privilege, and if a sandbox forbids it the pool still works.
         #[cfg(target_os = "linux")]
-        let _ = rustix::process::setpriority_process(Some(self.0), 19);
+        let _ = rustix::process::setpriority_process(Some(self.0), niceness);
     }
 }

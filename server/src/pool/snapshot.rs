@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{
     Caller, LaneId,
     crew::{Crew, Role},
-    order::Lane,
+    lane::Lane,
     visitor::Visits,
 };
 use crate::clock::{Moment, Nanos};
@@ -13,6 +13,8 @@ use crate::clock::{Moment, Nanos};
 pub(crate) struct Snapshot {
     pub queued: usize,
     pub threads: usize,
+    /// No thread is left to run jobs, and the system refuses new ones.
+    pub stalled: bool,
     pub lanes: Vec<Lane>,
     pub callers: Vec<CallerLoad>,
     pub started: Vec<StartedJob>,
@@ -36,16 +38,23 @@ pub(crate) struct StartedJob {
 pub(crate) enum Standing {
     Running,
     Paused,
-    Stuck { time: Nanos },
+    WrittenOff { stuck_for: Option<Nanos> },
 }
 
 impl Snapshot {
     pub(crate) fn running(&self) -> usize {
-        self.lanes.iter().map(|lane| lane.running).sum()
+        self.started.iter().filter(|job| job.standing == Standing::Running).count()
     }
 
-    pub(crate) fn stuck(&self) -> usize {
-        self.lanes.iter().map(|lane| lane.stuck).sum()
+    pub(crate) fn running_on(&self, lane: LaneId) -> usize {
+        self.started
+            .iter()
+            .filter(|job| (job.lane, job.standing) == (lane, Standing::Running))
+            .count()
+    }
+
+    pub(crate) fn written_off(&self) -> usize {
+        self.lanes.iter().map(|lane| lane.written_off).sum()
     }
 
     pub(crate) fn paused(&self) -> usize {
@@ -59,21 +68,26 @@ impl Crew {
             let terms = &seat.slice.as_ref()?.task.terms;
             let standing = match seat.role {
                 Role::Paused => Standing::Paused,
-                Role::WrittenOff { since } => Standing::Stuck { time: now - since },
-                Role::Idle | Role::Away | Role::Roused | Role::Running => Standing::Running,
+                Role::WrittenOff { stuck } => {
+                    Standing::WrittenOff { stuck_for: stuck.map(|since| now - since) }
+                }
+                Role::Starting | Role::Idle | Role::Away | Role::Roused | Role::Running => {
+                    Standing::Running
+                }
             };
             let (caller, age) = (terms.caller.clone(), now - terms.arrived);
             Some(StartedJob { lane: terms.lane, caller, age, standing })
         });
         Snapshot {
-            queued: self.order.queued(),
+            queued: self.policy.tasks.queued[0],
+            stalled: self.is_stalled(),
             threads: self
                 .seats
                 .iter()
                 .filter(|(_, seat)| seat.visits.as_ref().is_none_or(Visits::is_relieved))
                 .count(),
-            lanes: self.order.lanes.clone(),
-            callers: self.order.callers(now).collect(),
+            lanes: self.lanes.clone(),
+            callers: self.policy.tasks.callers(now).collect(),
             started: started.collect(),
         }
     }

@@ -15,6 +15,7 @@ mod real {
     pub(crate) use parking_lot::Mutex;
 
     use crate::clock::Moment;
+    pub(crate) use crate::clock::cpu_time_between;
 
     #[inline]
     pub(crate) fn now() -> Moment {

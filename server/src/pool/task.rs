@@ -4,7 +4,7 @@ use std::{
     hash::{BuildHasher, RandomState},
     sync::{
         Arc, LazyLock,
-        atomic::{AtomicU64, Ordering::Relaxed},
+        atomic::{AtomicUsize, Ordering::Relaxed},
     },
     task::Waker,
 };
@@ -31,7 +31,7 @@ impl Caller {
 }
 
 /// An index into [`Config::lanes`](super::Config::lanes). Costs, core caps and stuck threads are
-/// counted by lane; each worker has one.
+/// counted by lane. Each worker has one.
 pub(crate) type LaneId = usize;
 
 /// All that the scheduler knows about a task.
@@ -40,28 +40,63 @@ pub(crate) struct Terms {
     pub lane: LaneId,
     pub arrived: Moment,
     pub deadline: Moment,
-    pub shape: Shape,
+    pub class: Class,
     /// What it holds while it is queued.
     pub bytes: usize,
 }
 
+impl Terms {
+    /// When it is ended if it has not finished.
+    #[inline]
+    pub(crate) fn stops_at(&self) -> Moment {
+        if self.class.stops_at_deadline() { self.deadline } else { Moment::NEVER }
+    }
+}
+
+/// What a task is. All classes share one order, and differ in what may be done to them.
 #[derive(Debug, Clone, Copy)]
-pub(crate) enum Shape {
-    Single,
+pub(crate) enum Class {
+    Job,
     /// At least one item. A `partial` batch is worth running even if it cannot all finish.
     Batch {
         items: u32,
         max_slice: u32,
         partial: bool,
     },
+    /// A request's JSON.
+    Conversion,
+    /// A context, for a call that waits until `wanted_by`. It goes on if the call leaves.
+    Preparation {
+        patch: bool,
+        wanted_by: Moment,
+    },
+    /// Messages that a mailbox has admitted. An actor is `slow` if its last was not short.
+    Turn {
+        slow: bool,
+    },
+    /// The JSON of an actor's reply. The actor has changed, so it is written however late.
+    ActorReply,
+    /// The server's own work, or the end of work that has been done.
+    Duty,
 }
 
-impl Shape {
+impl Class {
+    #[inline]
     pub(crate) fn items(self) -> u32 {
-        match self {
-            Self::Single => 1,
-            Self::Batch { items, .. } => items,
-        }
+        if let Self::Batch { items, .. } = self { items } else { 1 }
+    }
+
+    pub(crate) fn is_refusable(self) -> bool {
+        !matches!(self, Self::Turn { .. } | Self::ActorReply | Self::Duty)
+    }
+
+    pub(crate) fn stops_at_deadline(self) -> bool {
+        !matches!(self, Self::Preparation { .. } | Self::Turn { .. } | Self::ActorReply)
+    }
+
+    /// Workers are pure, so an item may be stopped and run again.
+    pub(crate) fn can_restart(self) -> bool {
+        matches!(self, Self::Job | Self::Batch { .. })
     }
 }
 
@@ -87,29 +122,22 @@ pub(crate) trait Work: Send + Sync + 'static {
     fn input(&self, item: u32) -> Input<'_>;
 }
 
-/// Equal deadlines go in order of arrival.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Place {
-    pub deadline: Moment,
-    arrival: u64,
-}
-
 pub(crate) struct Task<W: ?Sized = dyn Work> {
     pub terms: Terms,
     /// The items from this index on are no longer wanted. It guards no other memory.
     wanted: AtomicU32,
     pub wait: Wait,
-    /// Its number in the order of admission. Set once, under the pool's lock.
-    arrival: AtomicU64,
+    /// Where the policy keeps it. Used only under the pool's lock.
+    entry_id: AtomicUsize,
     pub work: W,
 }
 
 impl<W: Work> Task<W> {
     pub(crate) fn new(terms: Terms, work: W) -> Arc<Self> {
         Arc::new(Self {
-            wanted: AtomicU32::new(terms.shape.items()),
+            wanted: AtomicU32::new(terms.class.items()),
             wait: Wait::default(),
-            arrival: AtomicU64::new(0),
+            entry_id: AtomicUsize::new(0),
             terms,
             work,
         })
@@ -122,14 +150,12 @@ impl<W: Work + ?Sized> Task<W> {
         item < self.wanted.load(Relaxed)
     }
 
-    /// Its place in line. Cancelling many tasks is quickest in this order.
-    pub(crate) fn place(&self) -> Place {
-        Place { deadline: self.terms.deadline, arrival: self.arrival.load(Relaxed) }
+    pub(super) fn entry_id(&self) -> usize {
+        self.entry_id.load(Relaxed)
     }
 
-    pub(super) fn take_place(&self, arrival: u64) -> Place {
-        self.arrival.store(arrival, Relaxed);
-        self.place()
+    pub(super) fn set_entry_id(&self, id: usize) {
+        self.entry_id.store(id, Relaxed);
     }
 
     /// Items from `item` on do not start, and stop at their next checkpoint.

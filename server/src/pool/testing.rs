@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Caller, Config, LaneId, LaneLimits, Shape, Terms};
+use super::{Caller, Class, Config, LaneId, LaneLimits, Terms};
 use crate::clock::{MILLISECOND, Moment, Nanos};
 
 /// Lane 0 may use every core, and lane 1 only one.
@@ -11,14 +11,14 @@ pub(super) fn config(cores: usize) -> Config {
         cores,
         lanes: [cores, 1]
             .map(|max_cores| LaneLimits {
+                name: "".into(),
                 max_cores,
                 max_stuck: 4,
-                essential: false,
                 max_run: u64::MAX,
             })
             .into(),
         max_queued: 65_536,
-        max_queued_bytes: 1 << 30,
+        memory: 1 << 30,
         stuck_grace: MILLISECOND,
         stack_size: 1 << 20,
     }
@@ -30,9 +30,9 @@ pub(super) fn terms(caller: u64, lane: LaneId, items: u32, now: Moment, timeout:
         lane,
         arrived: now,
         deadline: now + timeout,
-        shape: match items {
-            1 => Shape::Single,
-            _ => Shape::Batch { items, max_slice: u32::MAX, partial: false },
+        class: match items {
+            1 => Class::Job,
+            _ => Class::Batch { items, max_slice: u32::MAX, partial: false },
         },
         bytes: 100,
     }

@@ -5,7 +5,7 @@ use std::{io, ops::Range, sync::Arc, time::Duration};
 use super::{
     Shared, Task, Turn,
     crew::{Crew, Cursor, Effects, Role, SeatId},
-    order::SLICE,
+    policy::SLICE,
     priority,
     sync::{self, thread},
     visitor::Relieved,
@@ -78,9 +78,10 @@ pub(super) fn follow(
             Step::Run(assignment) => {
                 let turn = Turn::new(shared, seat, cursor, &assignment);
                 let bell = assignment.task.work.run(&turn);
-                let (progress, now) = turn.end();
+                let report = turn.end();
+                let now = report.now;
                 shared.with_crew(|crew, effects| {
-                    crew.finish(seat, progress, bell, now);
+                    crew.finish(seat, report, bell);
                     next_step(crew, seat, false, now, effects)
                 })
             }
@@ -106,20 +107,23 @@ pub(super) fn next_step(
     now: Moment,
     effects: &mut Effects,
 ) -> Step {
+    if crew.seats[seat].role == Role::Starting {
+        crew.welcome(seat, now, effects);
+    }
     if crew.seats[seat].role == Role::Roused {
         crew.look_for_work(seat, now, effects);
     }
     let role = crew.seats[seat].role;
     if role == Role::Idle && !crew.closed {
-        if !crew.has_spare_threads() {
+        if crew.usable_threads() <= crew.cores {
             return Step::Park;
         } else if !may_retire {
             return Step::Linger;
         }
     }
     // Even a thread that was written off before it could begin goes through its slice.
-    if let Some(slice) = &mut crew.seats[seat].slice {
-        slice.begin_at(now);
+    crew.seats[seat].held_since = now;
+    if let Some(slice) = &crew.seats[seat].slice {
         let (task, items) = (slice.task.clone(), slice.items.clone());
         // An item that usually takes about a slice is better finished than paused.
         let patience = SLICE + slice.expected.filter(|&cost| cost <= 2 * SLICE).unwrap_or(0);

@@ -7,8 +7,8 @@ use std::{
 
 use super::{
     Shared, Task,
-    crew::{Cursor, Role, SeatId},
-    order::{Progress, SLICE},
+    crew::{Cursor, Report, Role, SeatId},
+    policy::{Ending, Progress, SLICE},
     sync::{self, thread},
     threads::Assignment,
     watchdog::Suspicion,
@@ -40,9 +40,10 @@ pub(crate) struct Turn<'a> {
     review_at: Cell<Moment>,
     paused_for: Cell<Nanos>,
     ended_at: Cell<Option<Moment>>,
-    stopped: Cell<bool>,
-    benched: Cell<bool>,
-    heavy: Cell<bool>,
+    ending: Cell<Ending>,
+    /// The time up to which the pool knows what the slice has cost.
+    reported_at: Cell<Moment>,
+    memory: Cell<usize>,
 }
 
 impl<'a> Turn<'a> {
@@ -68,9 +69,9 @@ impl<'a> Turn<'a> {
             review_at: Cell::new(*began + assignment.patience),
             paused_for: Cell::new(0),
             ended_at: Cell::new(None),
-            stopped: Cell::new(false),
-            benched: Cell::new(false),
-            heavy: Cell::new(false),
+            ending: Cell::new(Ending::Finished),
+            reported_at: Cell::new(*began),
+            memory: Cell::new(0),
         }
     }
 
@@ -99,8 +100,8 @@ impl<'a> Turn<'a> {
             None => Ok(()),
             Some(Suspicion::Stuck) => Err(Stuck),
             Some(Suspicion::Overdue) => {
-                // Its twin may be about to be written off. Wait for that rather than lose a thread.
-                self.benched.set(true);
+                // An item with the same input may never return. Wait rather than lose a thread.
+                self.ending.set(Ending::Held);
                 return None;
             }
         };
@@ -119,7 +120,7 @@ impl<'a> Turn<'a> {
         let now = sync::now();
         let cheap = now - self.last_reading.replace(now) < CHEAP_RUN;
         self.untimed.set(if cheap { (self.untimed.get() * 4).min(MAX_UNTIMED_ITEMS) } else { 1 });
-        let goes_on = now - self.began() < SLICE && now < self.task.terms.deadline;
+        let goes_on = now - self.began() < SLICE && now < self.task.terms.stops_at();
         if goes_on {
             self.look_at.set((item + self.untimed.get()).min(self.end.get()));
             self.review_at.set(now + self.assignment.patience);
@@ -127,9 +128,21 @@ impl<'a> Turn<'a> {
         goes_on
     }
 
-    /// The job holds so much memory that it should not pause just to let another like it start.
-    pub(crate) fn mark_heavy(&self) {
-        self.heavy.set(true);
+    /// The current item has reserved `bytes` in all.
+    pub(crate) fn note_memory(&self, bytes: usize) {
+        self.memory.set(self.memory.get().max(bytes));
+    }
+
+    /// Whether the current item was stopped only to be run again. If so, this forgets that it was
+    /// handed out, and the work must leave it without an outcome and return.
+    #[cold]
+    pub(crate) fn take_back_item(&self) -> bool {
+        // Rust 1.95 miscompiles a comparison that is both cast to a number and branched on.
+        if self.ending.get() != Ending::Restarted {
+            return false;
+        }
+        self.next.set(self.next.get() - 1);
+        true
     }
 
     /// Fails if the current item should stop. It may pause first, to lend its core.
@@ -143,14 +156,16 @@ impl<'a> Turn<'a> {
     }
 
     fn check_wanted(&self, now: Moment) -> Result<(), Failure> {
-        let failure = if now >= self.task.terms.deadline {
+        let failure = if self.ending.get() == Ending::Restarted {
+            return Err(Failure::Cancelled);
+        } else if now >= self.task.terms.stops_at() {
             Failure::DeadlinePassed(Stage::Running)
         } else if !self.task.wants(self.next.get() - 1) {
             Failure::Cancelled
         } else {
             return Ok(());
         };
-        self.stopped.set(true);
+        self.ending.set(Ending::Stopped);
         Err(failure)
     }
 
@@ -160,9 +175,11 @@ impl<'a> Turn<'a> {
         let next = self.next.get();
         self.end.set(next);
         self.look_at.set(next);
+        let progress = self.progress(now);
         let paused = self.shared.with_crew(|crew, effects| {
-            crew.seats[self.seat].slice_mut().heavy = self.heavy.get();
-            crew.review(self.seat, next - 1, now, effects);
+            if crew.review(self.seat, progress, now, effects) {
+                self.ending.set(Ending::Restarted);
+            }
             crew.seats[self.seat].role == Role::Paused
         });
         if paused {
@@ -173,8 +190,16 @@ impl<'a> Turn<'a> {
             let paused_at = std::mem::replace(&mut now, sync::now());
             self.paused_for.set(self.paused_for.get() + (now - paused_at));
         }
+        self.reported_at.set(now);
         self.review_at.set(now + SLICE);
         now
+    }
+
+    #[inline]
+    fn progress(&self, now: Moment) -> Progress {
+        let since = self.reported_at.get();
+        let (cpu, held) = (sync::cpu_time_between(since, now), now - since);
+        Progress { next: self.next.get(), cpu, held, memory: self.memory.get() }
     }
 
     /// When the last item ended. Call it only after that.
@@ -189,13 +214,15 @@ impl<'a> Turn<'a> {
         (self.ended_at() - self.began()).saturating_sub(self.paused_for.get())
     }
 
-    pub(super) fn end(self) -> (Progress, Moment) {
-        let (stopped, benched) = (self.stopped.get(), self.benched.get());
-        (Progress { next: self.next.get(), stopped, benched }, self.ended_at())
+    #[inline]
+    pub(super) fn end(self) -> Report {
+        let (ending, now) = (self.ending.get(), self.ended_at());
+        let held_by = (ending == Ending::Held).then(|| self.assignment.suspects.clone());
+        Report { progress: self.progress(now), ending, held_by, now }
     }
 }
 
-/// An item with this very input holds a written-off thread.
+/// An item with this very input holds a stuck thread.
 pub(crate) struct Stuck;
 
 impl From<Stuck> for Failure {

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::{
     Pool, Shared,
     crew::{Crew, Cursor, Effects, Role, Seat, SeatId, Urgency},
-    order::SLICE,
+    policy::SLICE,
     sync, threads,
 };
 use crate::clock::Moment;
@@ -57,7 +57,7 @@ impl Visitor {
                 seat.role = Role::Roused;
                 seat.visits.as_mut().expect("this is a visitor's seat").began = now;
             } else {
-                crew.rouse(Urgency::Normal, effects);
+                crew.rouse(Urgency::Normal, now, effects);
             }
             threads::next_step(crew, self.seat, false, now, effects)
         });

@@ -12,7 +12,7 @@ use slab::Slab;
 use super::{
     Shared, Task,
     crew::{Crew, Effects, Role, Seat, SeatId, Urgency},
-    order::SLICE,
+    policy::{Ending, Progress, SLICE},
     sync::{self, thread},
     threads::abort_on_panic,
 };
@@ -22,6 +22,15 @@ use crate::{
 };
 
 const ROUND: Nanos = MILLISECOND;
+
+/// A job that is overdue by this many times the grace is taken never to return. Until then it may
+/// merely be slow.
+const GRACES_UNTIL_STUCK: u64 = 50;
+
+/// A thread that is written off gets a tenth of a busy CPU, so that a slow job still ends. A stuck
+/// one gets as little as the system allows.
+const WRITTEN_OFF_NICENESS: i32 = 10;
+const STUCK_NICENESS: i32 = 19;
 
 /// The watchdog's part of the pool's state.
 #[derive(Default)]
@@ -53,7 +62,7 @@ fn watch(shared: &Arc<Shared>) {
     loop {
         let (busy, closed) = shared.with_crew(|crew, effects| {
             crew.make_round(shared.config.stuck_grace, sync::now(), effects);
-            let busy = std::mem::take(&mut crew.watch.active) || !crew.order.is_idle();
+            let busy = std::mem::take(&mut crew.watch.active) || !crew.policy.tasks.is_empty();
             crew.watch.dormant = (!busy).then(thread::current);
             (busy, crew.closed)
         });
@@ -70,57 +79,103 @@ impl Crew {
         // When the whole process is frozen, as under a CPU quota, jobs cannot stop either.
         let elapsed = (now - self.watch.last_round).min(4 * ROUND);
         self.watch.last_round = now;
-        self.order.expire(now);
+        self.policy.tasks.review(now);
 
         let mut stalled = !std::mem::take(&mut self.watch.progressed);
-        let (mut new_suspects, mut lost) = (false, Vec::new());
+        let mut overdue = Vec::new();
         for (id, seat) in &mut self.seats {
             seat.relieve_if_overdue(now, effects);
-            let Some(slice) = seat.slice.as_ref().filter(|_| seat.role == Role::Running) else {
-                continue;
-            };
-            if slice.held_for(now) >= SLICE {
+            let watches = matches!(seat.role, Role::Running | Role::WrittenOff { stuck: None });
+            let Some(slice) = seat.slice.as_ref().filter(|_| watches) else { continue };
+            if now - seat.held_since >= SLICE {
                 seat.cursor.time_is_up.store(true, Relaxed);
                 stalled = true;
             }
+            seat.unreported += seat.watched.map_or(0, |_| elapsed);
             let watched = *seat.watched.insert(seat.watched.map_or(0, |time| time + elapsed));
-            let terms = &slice.task.terms;
-            let expired = now >= terms.deadline || watched > self.order.lanes[terms.lane].max_run;
-            if !expired && slice.task.wants(seat.cursor.item.load(Relaxed)) {
-                continue;
+            let task = &slice.task;
+            let ran_too_long = watched > self.lanes[task.terms.lane].limits.max_run;
+            if ran_too_long && task.wants(0) {
+                self.policy
+                    .tasks
+                    .ended
+                    .push((task.clone(), Failure::DeadlinePassed(Stage::Running)));
             }
-            if expired && slice.task.wants(0) {
-                let failure = Failure::DeadlinePassed(Stage::Running);
-                self.order.ended.push((slice.task.clone(), failure));
-            }
-            new_suspects |= seat.overdue.is_none();
-            let overdue = *seat.overdue.insert(seat.overdue.map_or(0, |time| time + elapsed));
-            if overdue >= grace {
-                lost.push(id);
+            if ran_too_long
+                || now >= task.terms.stops_at()
+                || !task.wants(seat.cursor.item.load(Relaxed))
+            {
+                overdue.push(id);
             }
         }
-        for &seat in &lost {
-            self.write_off(seat, now);
+        for seat in overdue {
+            self.note_overdue(seat, elapsed, grace, now, effects);
         }
-        if new_suspects || !lost.is_empty() {
-            self.suspects = Suspects::among(&self.seats);
+        if self.is_stalled() && !self.closed {
+            self.ask_for_thread(now, effects);
+            self.watch.active = true;
         }
         self.ring_bells(effects);
         // While slices keep ending in time, the threads at work wake whatever help they need.
-        if stalled || !lost.is_empty() || !self.backlog_is_tiny() {
-            self.rouse(Urgency::High, effects);
+        if stalled || !self.backlog_is_tiny() {
+            self.rouse(Urgency::High, now, effects);
         }
     }
 
-    fn write_off(&mut self, id: SeatId, now: Moment) {
+    /// The job at `id` was told to stop, and has run for `elapsed` more.
+    fn note_overdue(
+        &mut self,
+        id: SeatId,
+        elapsed: Nanos,
+        grace: Nanos,
+        now: Moment,
+        effects: &mut Effects,
+    ) {
+        self.watch.active |= !self.closed;
         let seat = &mut self.seats[id];
-        seat.role = Role::WrittenOff { since: now };
-        // Under the lock, because the id is only good while the thread cannot exit.
-        if let Some((_, thread)) = &seat.thread {
-            thread.drop_to_lowest_priority();
+        let is_new = seat.overdue.is_none();
+        let overdue = *seat.overdue.insert(seat.overdue.map_or(0, |time| time + elapsed));
+        let is_stuck = overdue >= grace.saturating_mul(GRACES_UNTIL_STUCK);
+        let task = seat.slice_mut().task.clone();
+        let lane = &mut self.lanes[task.terms.lane];
+        lane.stuck += usize::from(is_stuck);
+        // Beyond the cap a slow job keeps its core, which bounds the threads.
+        let may_replace = is_stuck || lane.written_off < lane.limits.max_stuck;
+        if seat.role == Role::Running && overdue >= grace && may_replace {
+            lane.written_off += 1;
+            let next = seat.cursor.item.load(Relaxed) + 1;
+            let held = std::mem::take(&mut seat.unreported);
+            lane.busy += held;
+            let progress = Progress { next, cpu: held, held, memory: 0 };
+            self.policy.finish(seat.slice_mut(), progress, Ending::Stopped, now);
+            self.free_cores += 1;
+            seat.write_off(None);
         }
-        self.order.write_off(seat.slice_mut(), now);
-        self.free_cores += 1;
+        if is_stuck {
+            seat.write_off(Some(now));
+            let refusal = |other: &Task| {
+                lane.check(other.terms.class)
+                    .err()
+                    .filter(|_| other.terms.lane == task.terms.lane && other.wait.time().is_none())
+            };
+            self.policy.tasks.fail(refusal, now);
+            self.policy.tasks.release_held(now);
+            effects.stuck.push(task);
+        }
+        if is_new || is_stuck {
+            self.suspects = Suspects::among(&self.seats);
+        }
+    }
+}
+
+impl Seat {
+    fn write_off(&mut self, stuck: Option<Moment>) {
+        self.role = Role::WrittenOff { stuck };
+        self.slice_mut().expected = None;
+        // Under the lock, because the id is only good while the thread cannot exit.
+        if let Some((_, thread)) = &self.thread {
+            thread.lower_priority(stuck.map_or(WRITTEN_OFF_NICENESS, |_| STUCK_NICENESS));
+        }
     }
 }
 
@@ -136,7 +191,7 @@ struct Suspect {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Suspicion {
-    /// It is within its grace.
+    /// It may merely be slow.
     Overdue,
     Stuck,
 }
@@ -145,12 +200,17 @@ impl Suspects {
     pub(super) fn among(seats: &Slab<Seat>) -> Self {
         let suspect = |(_, seat): (_, &Seat)| {
             let task = seat.overdue.and(seat.slice.as_ref())?.task.clone();
-            let stuck = matches!(seat.role, Role::WrittenOff { .. });
+            let stuck = matches!(seat.role, Role::WrittenOff { stuck: Some(_) });
             let suspicion = if stuck { Suspicion::Stuck } else { Suspicion::Overdue };
             Some(Suspect { task, item: seat.cursor.item.load(Relaxed), suspicion })
         };
         let suspects: Vec<_> = seats.iter().filter_map(suspect).collect();
         Self((!suspects.is_empty()).then(|| suspects.into()))
+    }
+
+    /// Whether `other` is this very list.
+    pub(super) fn is(&self, other: &Self) -> bool {
+        self.0.as_ref().map(Arc::as_ptr) == other.0.as_ref().map(Arc::as_ptr)
     }
 
     #[inline]

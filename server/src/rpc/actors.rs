@@ -243,7 +243,9 @@ impl ActorsService {
             (Some(needed), None, id) => contexts.find_of(needed, name, id, call.arrived)?,
             (Some(needed), Some(bytes), _) => {
                 let recipe = Recipe { base: None, bytes, charge: call.charge.clone() };
-                contexts.share(needed, recipe, &call.caller, pool).await
+                contexts
+                    .share(needed, recipe, &call.caller, call.deadline(&kind.limits), pool)
+                    .await
             }
         };
         stored.ready(call.deadline(&kind.limits)).await?;

@@ -9,7 +9,7 @@ use crate::{
     clock::{Moment, Nanos},
     jobs::Courier,
     memory::{Account, Charge},
-    pool::{Caller, LaneId, Shape, Terms},
+    pool::{Caller, Class, LaneId, Terms},
     replica::Replica,
     telemetry::Trace,
     workers::Limits,
@@ -66,9 +66,9 @@ pub(super) struct Call {
 }
 
 impl Call {
-    pub(super) fn terms(&self, lane: LaneId, deadline: Moment, shape: Shape) -> Terms {
+    pub(super) fn terms(&self, lane: LaneId, deadline: Moment, class: Class) -> Terms {
         let (caller, bytes) = (self.caller.clone(), self.charge.bytes());
-        Terms { caller, lane, arrived: self.arrived, deadline, shape, bytes }
+        Terms { caller, lane, arrived: self.arrived, deadline, class, bytes }
     }
 
     pub(super) fn deadline(&self, limits: &Limits) -> Moment {

@@ -67,14 +67,14 @@ pub(super) fn status(replica: &Replica) -> GetStatusResponse {
         caller: job.caller.name.to_string(),
         age_micros: job.age / MICROSECOND,
         paused: job.standing == Standing::Paused,
-        stuck: matches!(job.standing, Standing::Stuck { .. }),
+        stuck: matches!(job.standing, Standing::WrittenOff { .. }),
     });
     GetStatusResponse {
         parallelism: replica.settings.parallelism.cores() as u32,
         parallelism_reason: replica.settings.parallelism.reason().into(),
         queued: pool.queued as u32,
         running: pool.running() as u32,
-        stuck: pool.stuck() as u32,
+        stuck: pool.written_off() as u32,
         paused: pool.paused() as u32,
         threads: pool.threads as u32,
         replica: rustix::system::uname().nodename().to_string_lossy().into(),
@@ -113,7 +113,7 @@ fn actors(replica: &Replica, pool: &Snapshot) -> ActorsStatus {
 }
 
 fn figures(name: &str, figures: &Figures, lane: LaneId, pool: &Snapshot) -> WorkerStatus {
-    let (outcomes, lane) = (figures.outcomes(), &pool.lanes[lane]);
+    let (outcomes, running, lane) = (figures.outcomes(), pool.running_on(lane), &pool.lanes[lane]);
     let nonzero = |(name, count): (&str, u64)| (count > 0).then(|| (name.to_owned(), count));
     WorkerStatus {
         name: name.into(),
@@ -121,7 +121,7 @@ fn figures(name: &str, figures: &Figures, lane: LaneId, pool: &Snapshot) -> Work
         outcomes: outcomes.iter().filter_map(|(name, it)| nonzero((name, it.calls))).collect(),
         items: outcomes.iter().filter_map(|(name, it)| nonzero((name, it.items))).collect(),
         run_micros: lane.busy / MICROSECOND,
-        running: lane.running as u32,
-        stuck: lane.stuck as u32,
+        running: running as u32,
+        stuck: lane.written_off as u32,
     }
 }

@@ -17,7 +17,7 @@ use crate::{
     failure::Failure,
     jobs::{Batch, BatchReply, Binding, Inbox, Items, Origin, Output, Single, Times},
     metrics::Tally,
-    pool::{Shape, Task, Work},
+    pool::{Class, Task, Work},
     replica::Replica,
     workers::Worker,
 };
@@ -72,7 +72,7 @@ impl<'a> Unary<'a> {
         };
         let job = Single::new(Arc::new(origin), 0, self.request.input.clone());
         let Output { field, times, charge } = self
-            .run(Shape::Single, job, |job, context| job.origin.reply_to.poll(context, Option::take))
+            .run(Class::Job, job, |job, context| job.origin.reply_to.poll(context, Option::take))
             .await?;
         let rest = DispatchResponse {
             output: None,
@@ -113,8 +113,8 @@ impl<'a> Unary<'a> {
             count => {
                 let Call { charge, link, .. } = &self.call;
                 let batch = Batch::new(binding, items, partial, charge.clone(), &link.courier);
-                let shape = Shape::Batch { items: count, max_slice, partial };
-                self.run(shape, batch, Batch::poll_reply).await?
+                let class = Class::Batch { items: count, max_slice, partial };
+                self.run(class, batch, Batch::poll_reply).await?
             }
         };
 
@@ -153,8 +153,8 @@ impl<'a> Unary<'a> {
     async fn share(&self, base: Option<Arc<Stored>>, bytes: Bytes) -> Result<Binding, Failure> {
         let Replica { contexts, pool, .. } = self.replica;
         let recipe = Recipe { base, bytes, charge: self.call.charge.clone() };
-        let stored =
-            contexts.share(self.worker.context_kind()?, recipe, &self.call.caller, pool).await;
+        let (kind, caller) = (self.worker.context_kind()?, &self.call.caller);
+        let stored = contexts.share(kind, recipe, caller, self.deadline, pool).await;
         Ok(Binding { worker: self.worker.clone(), context: Some(stored) })
     }
 
@@ -183,11 +183,11 @@ impl<'a> Unary<'a> {
 
     async fn run<W: Work, T>(
         &self,
-        shape: Shape,
+        class: Class,
         work: W,
         poll: impl Fn(&W, &Context) -> Poll<Result<T, Failure>>,
     ) -> Result<T, Failure> {
-        let task = Task::new(self.call.terms(self.worker.lane, self.deadline, shape), work);
+        let task = Task::new(self.call.terms(self.worker.lane, self.deadline, class), work);
         self.call.trace.follow(&task, |task| task.wait.time());
         let pool = &self.replica.pool;
         let cancel = pool.cancel_on_drop(&*task);
@@ -196,7 +196,7 @@ impl<'a> Unary<'a> {
 
         let outcome = poll_fn(|context| poll(&task.work, context)).await;
         // A batch that ended early may have left items in the queue.
-        if matches!(shape, Shape::Single) || task.wants(0) {
+        if matches!(class, Class::Job) || task.wants(0) {
             cancel.disarm();
         }
         outcome

@@ -11,11 +11,7 @@ use opentelemetry::metrics::Meter;
 use prost_reflect::{DescriptorPool, MessageDescriptor};
 use tokio::sync::SetOnce;
 
-use super::{
-    Limits, Scale, StartHook, Worker, descriptors,
-    lane::{Lane, Purpose},
-    typed::Typed,
-};
+use super::{Limits, Scale, StartHook, Worker, descriptors, lane::Lane, typed::Typed};
 use crate::{
     Settings, StartError, actors,
     contexts::Kind,
@@ -83,10 +79,10 @@ impl Catalog {
             catalog.kinds.push(kind);
         }
         catalog.json_lanes = JsonLanes {
-            reading: catalog.add_lane("(reading JSON)".into(), Purpose::Jobs, None),
-            writing: catalog.add_lane("(writing JSON)".into(), Purpose::Duty, None),
+            reading: catalog.add_lane(Lane::new("(reading JSON)")),
+            writing: catalog.add_lane(Lane::new("(writing JSON)")),
         };
-        catalog.start_lane = catalog.add_lane("(start hooks)".into(), Purpose::Duty, None);
+        catalog.start_lane = catalog.add_lane(Lane::new("(start hooks)"));
         Ok((catalog, hooks))
     }
 
@@ -105,8 +101,8 @@ impl Catalog {
         })
     }
 
-    fn add_lane(&mut self, name: String, purpose: Purpose, max_cores: Option<usize>) -> LaneId {
-        self.lanes.push(Lane { name, purpose, max_cores });
+    fn add_lane(&mut self, lane: Lane) -> LaneId {
+        self.lanes.push(lane);
         self.lanes.len() - 1
     }
 
@@ -128,7 +124,7 @@ impl Catalog {
             context: (context.as_ref())
                 .map(|context| self.context_kind(name, context, settings))
                 .transpose()?,
-            lane: self.add_lane(name.clone(), Purpose::Jobs, own.max_cores),
+            lane: self.add_lane(Lane { max_cores: own.max_cores, ..Lane::new(name) }),
             limits: Limits::new(settings, own),
             input_scale: Scale::new(&input, settings.max_message_size),
             figures: Figures::for_worker(name, meter),
@@ -151,7 +147,11 @@ impl Catalog {
             context: (code.context.as_ref())
                 .map(|context| self.context_kind(name, context, settings))
                 .transpose()?,
-            lane: self.add_lane(name.clone(), Purpose::Turns, own.max_cores),
+            lane: self.add_lane(Lane {
+                max_cores: own.max_cores,
+                max_run: settings.turn_timeout,
+                ..Lane::new(name)
+            }),
             limits: Limits::new(settings, own),
             props_scale: Scale::new(&props, settings.max_message_size),
             message_scale: self.scale(name, &code.message.full_name(), settings)?,
@@ -179,11 +179,10 @@ impl Catalog {
                     patch_scale: (context.patch_type.as_ref())
                         .map(|patch| self.scale(user, patch, settings))
                         .transpose()?,
-                    lane: self.add_lane(
-                        format!("(preparing {})", context.name),
-                        Purpose::Jobs,
-                        None,
-                    ),
+                    lane: self.add_lane(Lane {
+                        max_run: settings.prepare_timeout,
+                        ..Lane::new(format!("(preparing {})", context.name))
+                    }),
                 });
                 self.contexts.push((user.into(), kind.clone()));
                 Ok(kind)

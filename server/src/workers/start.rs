@@ -14,7 +14,7 @@ use crate::{
     clock::{Moment, nanos},
     failure::Failure,
     jobs::{TurnHost, catch_panic},
-    pool::{Bell, Caller, Input, LaneId, Pool, Shape, Task, Terms, Turn, Work},
+    pool::{Bell, Caller, Class, Input, LaneId, Pool, Task, Terms, Turn, Work},
 };
 
 pub(crate) struct StartHook {
@@ -82,7 +82,7 @@ pub(crate) async fn start_all(hooks: Vec<StartHook>, lane: LaneId, pool: &Pool) 
             lane,
             arrived: now,
             deadline: now + nanos(hook.time_limit),
-            shape: Shape::Single,
+            class: Class::Duty,
             bytes: 0,
         };
         pool.submit_and_rouse(Task::new(terms, hook), now);

@@ -59,6 +59,11 @@ pub fn echo(value: u64) -> Step {
     Step { value, ..Step::default() }
 }
 
+/// An input for `Probe` that uses this much CPU time.
+pub fn spin(micros: u64) -> ProbeRequest {
+    ProbeRequest { spin_micros: micros, ..ProbeRequest::default() }
+}
+
 /// A step whose echo has `bytes` of padding.
 pub fn padded(value: u64, bytes: usize) -> Step {
     Step { reply_bytes: bytes as u32, ..echo(value) }

@@ -19,7 +19,7 @@ use shuttle::{
     thread,
 };
 
-use super::{Bell, Input, Pool, Task, Turn, Work, order::SLICE, testing};
+use super::{Bell, Input, Pool, Task, Turn, Work, policy::SLICE, testing};
 use crate::{
     clock::{MICROSECOND, MILLISECOND, Nanos, SECOND},
     failure::Failure,
@@ -219,8 +219,8 @@ impl Model {
             thread::yield_now();
         }
         let pool = self.pool.snapshot();
-        assert_eq!((pool.queued, pool.running(), pool.stuck()), (0, 0, 0));
-        assert!(self.pool.shared.crew.lock().order.is_idle());
+        assert_eq!((pool.queued, pool.running(), pool.written_off()), (0, 0, 0));
+        assert!(self.pool.shared.crew.lock().policy.tasks.is_empty());
     }
 }
 

@@ -32,6 +32,10 @@ pub(crate) fn now() -> Moment {
     NOW.get()
 }
 
+pub(crate) fn cpu_time_between(start: Moment, now: Moment) -> Nanos {
+    now - start
+}
+
 pub(crate) fn advance(time: Nanos) {
     NOW.set(NOW.get() + time);
 }

@@ -19,7 +19,7 @@ use crate::{
     failure::{Failure, Stage},
     jobs::{Inbox, catch_panic},
     memory::{Account, Budget, Charge},
-    pool::{Bell, Caller, Input, LaneId, Shape, Task, Terms, Turn, Work},
+    pool::{Bell, Class, Input, LaneId, Task, Terms, Turn, Work},
     rpc::codec::Reply,
 };
 
@@ -64,7 +64,7 @@ impl Converter<'_> {
         let max_bytes = route.max_request_bytes(&replica.settings);
         let wire = Room::new(payer, "the request, as protobuf,", max_bytes);
         let (schemas, max_items) = (route.schemas().clone(), replica.settings.max_batch_items);
-        let terms = self.terms(replica.catalog.json_lanes.reading);
+        let terms = self.terms(replica.catalog.json_lanes.reading, Class::Conversion);
         self.run(text.len(), terms, Stage::ReadingJson, move |checkpoint| {
             json::read("the request", &schemas.request, &text, max_items, wire, checkpoint)
         })
@@ -73,13 +73,11 @@ impl Converter<'_> {
 
     pub(super) async fn reply(&self, request: Bytes, reply: Reply) -> Outcome {
         let Exchange { replica, route, call, .. } = self.0;
-        let mut terms = self.terms(replica.catalog.json_lanes.writing);
+        let mut terms = self.terms(replica.catalog.json_lanes.writing, Class::Duty);
         let mut payer = Payer::growing(&call.charge);
         if route.to_actors {
-            // The actor has changed, so neither time nor memory refuses its reply. With no
-            // deadline it would wait behind all its caller's jobs, so it queues as turns do.
-            terms.caller = Arc::new(Caller::new(format!("{} (actors)", call.caller.name)));
-            (terms.deadline, payer) = (Moment::NEVER, Payer::forcing(&call.charge));
+            // The actor has changed, so neither time nor memory refuses its reply.
+            (terms.class, payer) = (Class::ActorReply, Payer::forcing(&call.charge));
         }
         let (schemas, text) = (route.schemas().clone(), Room::new(payer, "the reply", usize::MAX));
         let batch = (route.method.name() == "ForkJoin").then_some(request);
@@ -103,9 +101,9 @@ impl Converter<'_> {
         .await
     }
 
-    fn terms(&self, lane: LaneId) -> Terms {
+    fn terms(&self, lane: LaneId, class: Class) -> Terms {
         let Exchange { call, deadline, .. } = self.0;
-        call.terms(lane, *deadline, Shape::Single)
+        call.terms(lane, *deadline, class)
     }
 
     async fn run(

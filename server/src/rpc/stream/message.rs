@@ -11,7 +11,7 @@ use crate::{
     failure::Failure,
     jobs::{Binding, Inbox, Origin, Outcome, ReplyTo, Single},
     memory::Charge,
-    pool::{Bell, Caller, Shape, Task, Terms},
+    pool::{Bell, Caller, Class, Task, Terms},
     workers::Worker,
 };
 
@@ -106,7 +106,7 @@ impl Message {
             lane: worker.lane,
             arrived: self.arrived,
             deadline: self.arrived + worker.limits.time_allowed(timeout),
-            shape: Shape::Single,
+            class: Class::Job,
             bytes: job.input.len() + JOB_OVERHEAD_BYTES,
         };
         Ok(Task::new(terms, Single::new(run.origin.clone(), job.id, job.input.clone())))

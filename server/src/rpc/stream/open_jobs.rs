@@ -197,9 +197,7 @@ impl OpenJobs {
 
 impl Drop for OpenJobs {
     fn drop(&mut self) {
-        let mut open: Vec<_> = self.by_id.drain().map(|(_, open)| open).collect();
-        open.sort_unstable_by_key(|open| open.task.place());
-        for open in open {
+        for (_, open) in self.by_id.drain() {
             self.replica.pool.cancel(&*open.task, Failure::Cancelled);
             drop(open.worker().figures.take_over());
         }

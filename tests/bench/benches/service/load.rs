@@ -62,27 +62,8 @@ impl OpenLoop {
     pub(crate) async fn run(
         self,
         client: &Client,
-        job: impl FnMut(&mut fastrand::Rng) -> ProbeRequest,
-    ) -> Vec<Sample> {
-        let (mut samples, open) = self.send(client, job).await;
-        samples.extend(open.join_all().await);
-        samples
-    }
-
-    /// Returns the jobs that are open when the last one has been sent.
-    pub(crate) async fn start(
-        self,
-        client: &Client,
-        job: impl FnMut(&mut fastrand::Rng) -> ProbeRequest,
-    ) -> JoinSet<Sample> {
-        self.send(client, job).await.1
-    }
-
-    async fn send(
-        self,
-        client: &Client,
         mut job: impl FnMut(&mut fastrand::Rng) -> ProbeRequest,
-    ) -> (Vec<Sample>, JoinSet<Sample>) {
+    ) -> Vec<Sample> {
         let Self { per_second, time, timeout } = self;
         let (mut value, mut samples) = (0, Vec::new());
         let call = |_, random: &mut fastrand::Rng| {
@@ -96,8 +77,8 @@ impl OpenLoop {
         };
         let load =
             load::OpenLoop { per_second, time, max_open: usize::MAX, max_lag: Duration::MAX };
-        let open = load.start(call, record).await.unwrap();
-        (samples, open)
+        load.run(call, record).await.unwrap();
+        samples
     }
 }
 

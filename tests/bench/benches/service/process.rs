@@ -9,7 +9,11 @@ use std::{
     time::Duration,
 };
 
-use nix::{time::clock_getcpuclockid, unistd::Pid};
+use nix::{
+    sched::{CpuSet, sched_getaffinity, sched_setaffinity},
+    time::clock_getcpuclockid,
+    unistd::Pid,
+};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Contender {
@@ -72,6 +76,45 @@ impl Server {
         let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
         line.trim().trim_end_matches(" kB").parse::<f64>().unwrap() / 1024.0
     }
+}
+
+/// Keeps this thread to half of the cores, and starts servers on the others.
+pub(crate) struct Pinning {
+    all: Vec<usize>,
+}
+
+impl Pinning {
+    pub(crate) fn new() -> Self {
+        let mask = sched_getaffinity(Pid::from_raw(0)).unwrap();
+        let all = Vec::from_iter((0..CpuSet::count()).filter(|&cpu| mask.is_set(cpu).unwrap()));
+        assert!(all.len() > 1, "the server and the generator each need a core");
+        Self { all }
+    }
+
+    pub(crate) fn server_cores(&self) -> usize {
+        self.all.len() / 2
+    }
+
+    pub(crate) fn start(&self, contender: Contender, variables: &[(&str, &OsStr)]) -> Server {
+        let (servers, ours) = self.all.split_at(self.server_cores());
+        // A child inherits the mask.
+        pin_to(servers);
+        let server = Server::start_with(contender, None, variables);
+        pin_to(ours);
+        server
+    }
+}
+
+impl Drop for Pinning {
+    fn drop(&mut self) {
+        pin_to(&self.all);
+    }
+}
+
+fn pin_to(cpus: &[usize]) {
+    let mut mask = CpuSet::new();
+    cpus.iter().for_each(|&cpu| mask.set(cpu).unwrap());
+    sched_setaffinity(Pid::from_raw(0), &mask).unwrap();
 }
 
 impl Drop for Server {

@@ -34,21 +34,12 @@ impl Bench {
         for _ in 0..self.rounds {
             rounds.push(round().await);
         }
-        percentiles(&rounds, 50)
+        medians(&rounds)
     }
 
     /// The medians of `round` against each server in turn, freshly started.
     pub(crate) async fn compare<const N: usize>(
         &self,
-        round: impl AsyncFn(Contender, &Server) -> [f64; N],
-    ) -> [Pair; N] {
-        self.compare_at(50, round).await
-    }
-
-    /// The same for another percentile of the rounds, where even one bad round is a miss.
-    pub(crate) async fn compare_at<const N: usize>(
-        &self,
-        percent: usize,
         round: impl AsyncFn(Contender, &Server) -> [f64; N],
     ) -> [Pair; N] {
         let mut sides = [(Contender::Actorpool, Vec::new()), (Contender::Rayon, Vec::new())];
@@ -58,7 +49,7 @@ impl Bench {
                 rounds.push(round(*contender, &Server::start(*contender, None)).await);
             }
         }
-        let [ours, rayon] = sides.map(|(_, rounds)| percentiles(&rounds, percent));
+        let [ours, rayon] = sides.map(|(_, rounds)| medians(&rounds));
         std::array::from_fn(|index| Pair { ours: ours[index], rayon: rayon[index] })
     }
 
@@ -104,8 +95,8 @@ impl Bench {
     }
 }
 
-fn percentiles<const N: usize>(rounds: &[[f64; N]], percent: usize) -> [f64; N] {
-    std::array::from_fn(|index| percentile(rounds.iter().map(|round| round[index]), percent))
+fn medians<const N: usize>(rounds: &[[f64; N]]) -> [f64; N] {
+    std::array::from_fn(|index| percentile(rounds.iter().map(|round| round[index]), 50))
 }
 
 pub(crate) fn figure(value: f64) -> String {

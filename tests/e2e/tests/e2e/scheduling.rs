@@ -6,7 +6,11 @@ use std::{
 };
 
 use actorpool_e2e::*;
-use futures_util::{StreamExt, future::try_join_all, stream::FuturesUnordered};
+use futures_util::{
+    FutureExt, StreamExt, TryStreamExt,
+    future::{join_all, try_join_all},
+    stream::FuturesUnordered,
+};
 
 use crate::values;
 
@@ -54,13 +58,13 @@ async fn a_refusal_is_trailers_only_with_a_jittered_pushback() {
 #[tokio::test]
 async fn work_that_the_backlog_would_make_late_is_refused_without_waiting() {
     let rig = Rig::start(1).await;
-    let slow = Step { sleep_micros: 20_000, ..Step::default() };
-    try_join_all([(); 5].map(|()| rig.step(slow.clone()))).await.unwrap();
+    let hurried = rig.within(Duration::from_secs(10));
+    let slow = || hurried.dispatch(job("Probe", spin(20_000)));
+    try_join_all([(); 5].map(|()| slow())).await.unwrap();
     let _held = rig.occupy(1).await;
 
     // Twenty seconds of work, all due in ten.
-    let hurried = rig.within(Duration::from_secs(10));
-    let mut calls: FuturesUnordered<_> = (0..1000).map(|_| hurried.step(slow.clone())).collect();
+    let mut calls: FuturesUnordered<_> = (0..1000).map(|_| slow()).collect();
     for _ in 0..500 {
         calls.next().await.unwrap().fails("OVERLOADED", "backlog");
     }
@@ -76,15 +80,17 @@ async fn nothing_is_refused_on_an_estimate_while_a_core_is_idle() {
 }
 
 #[tokio::test]
-async fn a_callers_earliest_deadline_goes_first() {
+async fn the_earliest_deadline_goes_first_whoever_calls() {
     let rig = Rig::start(1).await;
-    let (held, order) = (rig.occupy(1).await, Gate::counter());
-    let call = |seconds| rig.within(Duration::from_secs(seconds)).step(order.blocking(seconds));
-    let calls = [50, 20, 40, 30].map(call);
+    let held = rig.occupy(1).await;
+    let call = |seconds: u64| {
+        let caller = rig.named(&seconds.to_string()).within(Duration::from_secs(seconds));
+        caller.dispatch(job("Probe", spin(100_000))).map(move |reply| reply.map(|_| seconds))
+    };
+    let calls: FuturesUnordered<_> = [50, 20, 40, 30].map(call).into_iter().collect();
     rig.queued(4).await;
     held.open();
-    try_join_all(calls).await.unwrap();
-    assert_eq!(order.arrivals(), [20, 30, 40, 50]);
+    assert_eq!(calls.try_collect::<Vec<_>>().await.unwrap(), [20, 30, 40, 50]);
 }
 
 #[tokio::test]
@@ -190,4 +196,18 @@ async fn a_job_may_use_a_mebibyte_of_stack_and_more_by_a_setting() {
     assert_eq!(Rig::start(1).await.step(deep(MIB)).await, Ok(1));
     let roomy = Rig::with(1, |settings| settings.stack_size = 64 * MIB).await;
     assert_eq!(roomy.step(deep(16 * MIB)).await, Ok(1));
+}
+
+#[tokio::test]
+async fn under_overload_every_job_has_an_outcome_though_trials_are_stopped_and_run_again() {
+    let rig = Rig::start(1).await;
+    let (hurried, mut calls) = (rig.within(Duration::from_millis(50)), Vec::new());
+    for _ in 0..1000 {
+        calls.push(hurried.dispatch(job("Probe", spin(5000))));
+        tokio::time::sleep(Duration::from_micros(500)).await;
+    }
+    for failure in join_all(calls).await.into_iter().filter_map(Result::err) {
+        assert!(["OVERLOADED", "DEADLINE_PASSED"].contains(&&*failure.reason), "{failure:?}");
+    }
+    rig.settled().await;
 }

@@ -7,6 +7,9 @@ use rustix::process::Signal;
 
 use crate::server;
 
+/// Makes a job count as stuck within a second.
+const GRACE: Duration = Duration::from_millis(10);
+
 /// Sends a job that blocks at `gate`, and leaves once it runs. Returns when it is written off.
 async fn strand(rig: &Rig, gate: &Gate, value: u64) {
     let (arrived, stuck) = (gate.arrivals().len(), rig.status().await.stuck);
@@ -56,7 +59,7 @@ async fn when_a_written_off_job_returns_the_threads_go_back_to_the_parallelism()
 
 #[tokio::test]
 async fn the_same_looping_input_every_tick_holds_one_thread() {
-    let rig = Rig::start(2).await;
+    let rig = Rig::with(2, |settings| settings.stuck_grace = GRACE).await;
     let (gate, tick) = (Gate::shut(), rig.within(Duration::from_millis(16)));
     until(async || tick.step(gate.blocking(1)).await.unwrap_err().reason == "INPUT_STUCK").await;
 
@@ -67,11 +70,15 @@ async fn the_same_looping_input_every_tick_holds_one_thread() {
 
 #[tokio::test]
 async fn at_the_cap_a_worker_is_refused_and_the_others_go_on() {
-    let rig = Rig::with(1, |settings| settings.max_stuck_threads = Some(2)).await;
+    let rig = Rig::with(1, |settings| {
+        (settings.max_stuck_threads, settings.stuck_grace) = (Some(2), GRACE);
+    })
+    .await;
     let gate = Gate::shut();
     strand(&rig, &gate, 1).await;
     strand(&rig, &gate, 2).await;
 
+    until(async || rig.step(echo(3)).await.is_err()).await;
     rig.step(echo(3)).await.fails("WORKER_UNAVAILABLE", "ACTORPOOL_MAX_STUCK_THREADS");
     let listed = rig.workers().await.into_iter().find(|worker| worker.name == "Step").unwrap();
     assert_eq!(listed.state(), WorkerState::Unavailable);
@@ -83,9 +90,38 @@ async fn at_the_cap_a_worker_is_refused_and_the_others_go_on() {
 }
 
 #[tokio::test]
+async fn the_retry_of_a_job_that_is_merely_slow_waits_for_it_and_succeeds() {
+    let (rig, gate) = (Rig::start(2).await, Gate::shut());
+    strand(&rig, &gate, 1).await;
+    rig.within(DEADLINE).step(gate.blocking(1)).await.fails("DEADLINE_PASSED", "");
+    let retry = rig.step(gate.blocking(1));
+    assert_eq!(rig.step(echo(2)).await, Ok(2));
+    assert_eq!(gate.arrivals(), [1]);
+
+    gate.open();
+    assert_eq!(retry.await, Ok(1));
+}
+
+#[tokio::test]
+async fn jobs_that_are_merely_slow_do_not_disable_their_worker_or_add_threads_without_end() {
+    let rig = Rig::with(2, |settings| settings.max_stuck_threads = Some(1)).await;
+    let gate = Gate::shut();
+    strand(&rig, &gate, 1).await;
+    rig.within(DEADLINE).step(gate.blocking(2)).await.fails("DEADLINE_PASSED", "running");
+    tokio::time::sleep(DEADLINE).await;
+
+    let status = rig.status().await;
+    assert_eq!((status.stuck, status.running), (1, 1));
+    assert_eq!(rig.step(echo(3)).await, Ok(3));
+}
+
+#[tokio::test]
 async fn liveness_fails_while_a_thread_has_been_stuck_too_long() {
     let patient = Rig::start(1).await;
-    let strict = Rig::with(1, |settings| settings.stuck_liveness = DEADLINE / 4).await;
+    let strict = Rig::with(1, |settings| {
+        (settings.stuck_liveness, settings.stuck_grace) = (DEADLINE / 4, GRACE)
+    })
+    .await;
     let gate = Gate::shut();
     strand(&patient, &gate, 1).await;
     strand(&strict, &gate, 2).await;

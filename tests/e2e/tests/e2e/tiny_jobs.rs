@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use actorpool_e2e::*;
+use futures_util::future::try_join_all;
 use tonic_health::pb::health_check_response::ServingStatus;
 
 use crate::discovery::check;
@@ -12,9 +13,7 @@ async fn catch_io_thread(client: &Client, step: fn(&Gate, u64) -> Step) -> (Gate
     // A new name each time, because one slow job spoils a caller's estimate for a long while.
     for attempt in 0..100 {
         let (caller, gate) = (client.named(&attempt.to_string()), Gate::shut());
-        let mut cheap = caller.stream().await;
-        cheap.start((0..200).map(|id| stream_job(id, "Step", ())));
-        cheap.replies(200).await;
+        try_join_all((0..50).map(|value| caller.step(echo(value)))).await.unwrap();
         let call = caller.step(step(&gate, 7));
         gate.reached_by(1).await;
         if gate.was_reached_on("io") {

@@ -23,7 +23,7 @@ const CHUNK_SIDE: u32 = 128;
 /// After so many, a level's ticks repeat.
 const TICKS: usize = 64;
 
-pub(super) struct Level {
+pub(crate) struct Level {
     grid: Grid,
     pub ticks: Vec<Tick>,
     /// A field over the whole map to each objective.
@@ -31,14 +31,14 @@ pub(super) struct Level {
     pub terrain: Items,
 }
 
-pub(super) struct Tick {
+pub(crate) struct Tick {
     pub paths: Items,
     pub sight: Items,
     pub moves: Items,
 }
 
 /// The items of a batch, encoded once so that the generator leaves the cores to the server.
-pub(super) struct Items(Vec<Bytes>);
+pub(crate) struct Items(Vec<Bytes>);
 
 impl<M: Message> FromIterator<M> for Items {
     fn from_iter<I: IntoIterator<Item = M>>(items: I) -> Self {
@@ -47,19 +47,19 @@ impl<M: Message> FromIterator<M> for Items {
 }
 
 impl Items {
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.0.len()
     }
 
     /// Without a worker's name, these are the bytes of a typed request.
-    pub(super) fn on(&self, context_id: &str) -> Bytes {
+    pub(crate) fn on(&self, context_id: &str) -> Bytes {
         let (items, context_id) = (self.0.clone(), context_id.into());
         frame(&ForkJoinRequest { items, context_id, ..Default::default() })
     }
 }
 
 impl Level {
-    pub(super) fn generate(seed: u64) -> Self {
+    pub(crate) fn generate(seed: u64) -> Self {
         let Land { grid, places, .. } = Land::generate(seed, SIDE, TICKS * SIGHT_LINES_PER_TICK);
         let look = |&from: &Point| SightQuery { from: Some(from), to: Some(near(from)) };
         let walk =
@@ -93,7 +93,7 @@ impl Level {
     }
 
     /// The map with doors of its own, so that no server has seen it.
-    pub(super) fn variant(&self, random: &mut fastrand::Rng) -> Grid {
+    pub(crate) fn variant(&self, random: &mut fastrand::Rng) -> Grid {
         let mut grid = self.grid.clone();
         for _ in 0..4 {
             let GridEdit { x, y, .. } = self.door(random);
@@ -103,7 +103,7 @@ impl Level {
     }
 
     /// Opens a wall, which leaves every path and every move possible.
-    pub(super) fn door(&self, random: &mut fastrand::Rng) -> GridEdit {
+    pub(crate) fn door(&self, random: &mut fastrand::Rng) -> GridEdit {
         let mut cells = std::iter::repeat_with(|| random.u32(..SIDE * SIDE));
         let wall = cells.find(|&cell| self.grid.cells[cell as usize] == 0).unwrap();
         GridEdit { x: wall % SIDE, y: wall / SIDE, cost: 1, opaque: None }

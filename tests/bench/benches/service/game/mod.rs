@@ -11,7 +11,8 @@ use std::{sync::Arc, time::Duration};
 
 use actorpool_bench::{SECOND_POOL, SERVE_GAME};
 
-use self::{level::Level, matches::Game};
+pub(crate) use self::level::Level;
+use self::matches::Game;
 use crate::{
     process::{Contender, Server},
     report::{Bench, Pair},

@@ -3,7 +3,7 @@
 use std::{
     cell::RefCell,
     collections::BTreeMap,
-    sync::{Arc, LazyLock, RwLock},
+    sync::{Arc, RwLock},
 };
 
 use actorpool_bench::{
@@ -16,14 +16,10 @@ use actorpool_worker::{Context, Error, Job, Scratch, Worker};
 use rayon::prelude::*;
 use tonic::{Request, Response, Status, service::Routes};
 
-use crate::{MAX_MESSAGE_BYTES, on_pool};
+use crate::{BACKGROUND, MAX_MESSAGE_BYTES, on_pool};
 
 /// Older maps are dropped. No match keeps one for nearly as long.
 const MAX_MAPS: usize = 4096;
-
-static CHORES: LazyLock<Option<rayon::ThreadPool>> = LazyLock::new(|| {
-    std::env::var_os(SECOND_POOL).map(|_| rayon::ThreadPoolBuilder::new().build().unwrap())
-});
 
 type Answer<T> = Result<Response<T>, Status>;
 
@@ -86,7 +82,7 @@ impl find_path_server::FindPath for Game {
         let MapToShare { context, base_id, patch } = request.into_inner();
         let base = context.is_none().then(|| self.map(&base_id)).transpose()?;
         let game = self.clone();
-        on_pool(CHORES.as_ref().filter(|_| base.is_none()), move || {
+        on_pool(BACKGROUND.as_ref().filter(|_| base.is_none()), move || {
             Ok(game.keep(match base {
                 Some(base) => base.patch(patch.unwrap_or_default(), &Job::unlimited())?,
                 None => Map::prepare(context.unwrap_or_default(), &Job::unlimited())?,
@@ -116,13 +112,19 @@ impl check_moves_server::CheckMoves for Game {
 impl flow_field_server::FlowField for Game {
     async fn fork_join(&self, request: Request<FlowBatch>) -> Answer<FlowResults> {
         let FlowBatch { items, context_id } = request.into_inner();
-        fork_join!(CHORES.as_ref(), FlowField, items, self.map(&context_id)?, FlowResults)
+        fork_join!(BACKGROUND.as_ref(), FlowField, items, self.map(&context_id)?, FlowResults)
     }
 }
 
 #[tonic::async_trait]
 impl generate_terrain_server::GenerateTerrain for Game {
     async fn fork_join(&self, request: Request<TerrainBatch>) -> Answer<TerrainResults> {
-        fork_join!(CHORES.as_ref(), GenerateTerrain, request.into_inner().items, (), TerrainResults)
+        fork_join!(
+            BACKGROUND.as_ref(),
+            GenerateTerrain,
+            request.into_inner().items,
+            (),
+            TerrainResults
+        )
     }
 }

@@ -3,8 +3,10 @@
 
 mod game;
 
+use std::sync::LazyLock;
+
 use actorpool_bench::{
-    ProbeBatch, ProbeJob, ProbeOutput, ProbeResults,
+    ProbeBatch, ProbeJob, ProbeOutput, ProbeResults, SECOND_POOL,
     probe_server::{Probe, ProbeServer},
 };
 use actorpool_diagnostics::probe;
@@ -14,33 +16,46 @@ use tonic::{Request, Response, Status, transport::server::TcpIncoming};
 
 const MAX_MESSAGE_BYTES: usize = 64 << 20;
 
+static BACKGROUND: LazyLock<Option<rayon::ThreadPool>> = LazyLock::new(|| {
+    let be_nice =
+        |_| rustix::process::setpriority_process(Some(rustix::thread::gettid()), 19).unwrap();
+    let pool = || rayon::ThreadPoolBuilder::new().start_handler(be_nice).build().unwrap();
+    std::env::var_os(SECOND_POOL).map(|_| pool())
+});
+
+/// The benchmark gives its timeouts in microseconds.
+fn pool_for<T>(request: &Request<T>) -> Option<&'static rayon::ThreadPool> {
+    BACKGROUND.as_ref().filter(|_| {
+        let timeout = request.metadata().get("grpc-timeout").and_then(|text| text.to_str().ok());
+        timeout
+            .and_then(|text| text.strip_suffix('u')?.parse().ok())
+            .is_none_or(|micros: u64| micros > 100_000)
+    })
+}
+
 struct Baseline;
 
 #[tonic::async_trait]
 impl Probe for Baseline {
     async fn dispatch(&self, request: Request<ProbeJob>) -> Result<Response<ProbeOutput>, Status> {
+        let pool = pool_for(&request);
         let input = request.into_inner().input.unwrap_or_default();
-        on_rayon(|| Ok(ProbeOutput { output: Some(probe(input, &Job::unlimited())?) })).await
+        on_pool(pool, || Ok(ProbeOutput { output: Some(probe(input, &Job::unlimited())?) })).await
     }
 
     async fn fork_join(
         &self,
         request: Request<ProbeBatch>,
     ) -> Result<Response<ProbeResults>, Status> {
+        let pool = pool_for(&request);
         let items = request.into_inner().items.into_par_iter();
-        on_rayon(|| {
+        on_pool(pool, || {
             let results =
                 items.map(|item| probe(item, &Job::unlimited())).collect::<Result<_, _>>();
             Ok(ProbeResults { results: results? })
         })
         .await
     }
-}
-
-async fn on_rayon<T: Send + 'static>(
-    job: impl FnOnce() -> Result<T, Error> + Send + 'static,
-) -> Result<Response<T>, Status> {
-    on_pool(None, job).await
 }
 
 /// `None` is rayon's global pool.

@@ -62,11 +62,11 @@ async fn two_actors_run_at_once_on_two_cores_but_one_never_does() {
 }
 
 #[tokio::test]
-async fn turns_are_charged_to_the_actors_of_whoever_spawned_the_family() {
+async fn turns_are_charged_to_whoever_spawned_the_family() {
     let rig = Rig::start(1).await;
     let child = rig.named("zone-7").puppet("a").await.child("b", Role::default()).await;
     child.via(rig.named("guest")).step(Step { sleep_micros: 50_000, ..echo(1) }).await.unwrap();
-    let charged = |it: &CallerStatus| it.name == "zone-7 (actors)" && it.recent_run_micros > 25_000;
+    let charged = |it: &CallerStatus| it.name == "zone-7" && it.recent_run_micros > 25_000;
     rig.status_when(|status| status.busiest_callers.iter().any(charged)).await;
 }
 

@@ -1,0 +1,168 @@
+//! One admitted task: which of its items wait, what the others have cost, and where it stands.
+
+use std::{ops::Range, sync::Arc};
+
+use super::{
+    SHORT, SLICE, URGENT,
+    cores::Needs,
+    history::Keys,
+    timeline::{Booking, Due},
+};
+use crate::{
+    clock::{Moment, Nanos},
+    pool::{Class, Task},
+};
+
+/// A task that has had more CPU time is neither refused nor restarted.
+pub(super) const BEGUN: Nanos = 3 * SHORT;
+
+/// A batch starts with one item to a slice, since earlier batches say little about its inputs, and
+/// its slices grow at most this fast.
+const MAX_GROWTH: u32 = 16;
+
+/// Who runs first. Among those that are due together, the number of arrival decides.
+pub(super) type Rank = (Due, u64);
+
+/// The right of work that may be short to rank as if it were `due` soon, until it has used `cpu`.
+#[derive(Clone, Copy)]
+pub(super) struct Promotion {
+    pub due: Moment,
+    pub cpu: Nanos,
+    /// The task is not expected to be short, and has yet to show it.
+    pub is_trial: bool,
+}
+
+/// Where an entry stands. It follows from the rest of the entry and from the history.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Plan {
+    pub rank: Rank,
+    pub booking: Booking,
+    pub needs: Needs,
+    /// The CPU time of one item, if that is known.
+    pub each: Option<Nanos>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd)]
+pub(super) enum Phase {
+    /// No core has touched it.
+    Fresh,
+    /// It has run, but only while it was promoted.
+    Tried,
+    Begun,
+    /// Its next item waits for an overdue one with the same input.
+    Held,
+    /// It has its outcome, and stays only until its slices are back.
+    Ended,
+}
+
+pub(super) struct Entry {
+    pub task: Arc<Task>,
+    pub keys: Keys,
+    pub phase: Phase,
+    /// At first its deadline.
+    pub due: Due,
+    pub promotion: Option<Promotion>,
+    /// It has had the admission test, which waits for the end of a promotion.
+    pub tested: bool,
+    pub plan: Plan,
+    /// The queue that it is in, and its part of the backlog's waiting work.
+    pub filed: (Option<usize>, Nanos),
+    /// Those that are running or paused.
+    pub slices: u32,
+    pub spent: Nanos,
+    /// The items that have ended, and their part of `spent`.
+    done: (u32, Nanos),
+    /// The items that no slice has had, and those that slices gave back, lowest last.
+    untouched: Range<u32>,
+    returned: Vec<Range<u32>>,
+    stride: u32,
+}
+
+impl Entry {
+    pub(super) fn new(task: Arc<Task>, keys: Keys, arrival: u64) -> Self {
+        Self {
+            keys,
+            phase: Phase::Fresh,
+            due: Due { behind: false, at: task.terms.deadline },
+            promotion: None,
+            tested: false,
+            plan: Plan { rank: (Due::default(), arrival), ..Plan::default() },
+            filed: (None, 0),
+            slices: 0,
+            spent: 0,
+            done: (0, 0),
+            untouched: 0..task.terms.class.items(),
+            returned: Vec::new(),
+            stride: 1,
+            task,
+        }
+    }
+
+    pub(super) fn is_urgent(&self) -> bool {
+        self.task.terms.deadline - self.task.terms.arrived <= URGENT
+    }
+
+    pub(super) fn is_refusable(&self) -> bool {
+        self.task.terms.class.is_refusable() && self.phase <= Phase::Tried && self.spent <= BEGUN
+    }
+
+    /// The lowest item that waits.
+    pub(super) fn next_item(&self) -> Option<u32> {
+        self.returned.last().unwrap_or(&self.untouched).clone().next()
+    }
+
+    pub(super) fn waiting_items(&self) -> u64 {
+        self.returned.iter().chain([&self.untouched]).map(|items| items.len() as u64).sum()
+    }
+
+    pub(super) fn take_items(&mut self) -> Range<u32> {
+        let from = self.returned.last_mut().unwrap_or(&mut self.untouched);
+        let items = from.start..from.end.min(from.start.saturating_add(self.stride));
+        from.start = items.end;
+        self.returned.pop_if(|items| items.start == items.end);
+        items
+    }
+
+    pub(super) fn give_back(&mut self, items: Range<u32>) {
+        if !items.is_empty() && self.phase != Phase::Ended {
+            let index = self.returned.partition_point(|other| other.start > items.start);
+            self.returned.insert(index, items);
+        }
+    }
+
+    pub(super) fn drop_waiting_items(&mut self) {
+        self.untouched.start = self.untouched.end;
+        self.returned.clear();
+    }
+
+    /// A slice has ended `count` items in `cpu`, which sizes the next slices.
+    pub(super) fn note_done(&mut self, count: u32, cpu: Nanos) {
+        self.done = (self.done.0 + count, self.done.1 + if count > 0 { cpu } else { 0 });
+        if let Class::Batch { max_slice, .. } = self.task.terms.class {
+            let fitting = u32::try_from(SLICE * u64::from(count) / cpu.max(1)).unwrap_or(u32::MAX);
+            self.stride = fitting.min(count.saturating_mul(MAX_GROWTH)).min(max_slice).max(1);
+        }
+    }
+
+    /// The cost of an item, and the CPU time that the task still needs.
+    pub(super) fn cost(&self, predicted: Option<Nanos>) -> (Option<Nanos>, Nanos) {
+        let (done, done_cpu) = (u64::from(self.done.0), self.done.1);
+        let each = match predicted {
+            _ if done == 0 => predicted,
+            // The prediction counts as four items, since a batch's first may be odd.
+            Some(predicted) => Some((done_cpu + 4 * predicted) / (done + 4)),
+            None => Some(done_cpu / done),
+        };
+        let work =
+            each.unwrap_or(0).saturating_mul(u64::from(self.task.terms.class.items()) - done);
+        // An item that has outlasted its estimate is not about to end. The cap keeps sums in range.
+        let under_way = self.spent - done_cpu;
+        (each, work.saturating_sub(under_way).max(under_way / 8).clamp(1, 1 << 40))
+    }
+
+    /// What it has shown an item to cost. One that was cut short shows only that it is long.
+    pub(super) fn measured(&self) -> Option<Nanos> {
+        let is_telling = |spent: &Nanos| *spent > self.plan.each.unwrap_or(0).max(BEGUN);
+        self.done.1.checked_div(self.done.0.into()).or(Some(self.spent).filter(is_telling))
+    }
+}

@@ -1,0 +1,316 @@
+//! A task's way from admission to its end. It knows nothing of threads.
+
+use std::sync::Arc;
+
+use super::{
+    SHORT, TICK, WINDOW,
+    admission::{CANDIDATES, Test},
+    backlog::{Backlog, EntryId},
+    cores::Cores,
+    entry::{Entry, Phase},
+    history::History,
+    ranking::Ranking,
+    traffic::Traffic,
+};
+use crate::{
+    clock::{MICROSECOND, Moment, Nanos},
+    failure::{Failure, Overload, Stage},
+    pool::{CallerLoad, Config, Task},
+};
+
+/// A review visits every task, so reviews are this far apart for each, and take little of the time.
+const REVIEW_PAUSE_PER_TASK: Nanos = 4 * MICROSECOND;
+
+pub(in crate::pool) struct Tasks {
+    /// Those that have been given up, for the owner to tell outside its lock.
+    pub ended: Vec<(Arc<Task>, Failure)>,
+    /// The number and the bytes of those that wait for their first core, and their limits.
+    pub queued: [usize; 2],
+    max_queued: [usize; 2],
+    pub(super) backlog: Backlog,
+    pub(super) history: History,
+    pub(super) traffic: Traffic,
+    pub(super) ranking: Ranking,
+    pub(super) cores: Cores,
+    arrivals: u64,
+    next_deadline: Moment,
+    next_review: Moment,
+}
+
+impl Tasks {
+    pub(super) fn new(config: &Config, least_memory: usize) -> Self {
+        Self {
+            ended: Vec::new(),
+            queued: [0; 2],
+            // The other half of the memory is for the jobs that have started.
+            max_queued: [config.max_queued, config.memory / 2],
+            backlog: Backlog::new(config),
+            history: History::default(),
+            traffic: Traffic::default(),
+            ranking: Ranking { cores: config.cores as u64, least_memory, ..Ranking::default() },
+            cores: Cores::new(config),
+            arrivals: 0,
+            next_deadline: Moment::NEVER,
+            next_review: Moment::default(),
+        }
+    }
+
+    /// Queues a task, or ends it. `may_pause` says whether one more trial may end in a pause.
+    pub(super) fn admit(&mut self, task: Arc<Task>, may_pause: bool, now: Moment) {
+        let stops_at = task.terms.stops_at();
+        if now >= stops_at {
+            return self.ended.push((task, Failure::DeadlinePassed(Stage::Queued)));
+        }
+        (self.arrivals, self.next_deadline) = (self.arrivals + 1, self.next_deadline.min(stops_at));
+        task.set_entry_id(self.backlog.entries.vacant_key());
+        let keys = self.history.open(&task.terms, now);
+        let id = self.backlog.entries.insert(Entry::new(task, keys, self.arrivals));
+        self.count_queued(id, 1);
+
+        let Self { backlog, history, ranking, .. } = self;
+        let entry = &mut backlog.entries[id];
+        if entry.is_urgent() {
+            ranking.urgent_work_until = now + 2 * WINDOW;
+        }
+        let may_try = ranking.may_try(entry, history, now);
+        ranking.promote(entry, |least| may_try && least <= Some(SHORT), history, now);
+        self.replan(id, now);
+        self.make_room(id, now);
+        // Even a flow of long tasks gets some trials, or a short one could never show itself.
+        if may_pause && may_try {
+            self.promote_waiting(id, |least| least > Some(SHORT), now);
+        }
+    }
+
+    fn promote_waiting(&mut self, id: EntryId, trial: impl Fn(Option<Nanos>) -> bool, now: Moment) {
+        if let Some(entry) = self.backlog.entries.get_mut(id).filter(|it| it.promotion.is_none()) {
+            self.ranking.promote(entry, trial, &mut self.history, now);
+            self.replan(id, now);
+        }
+    }
+
+    /// Brings a task's rank and booking up to date, tests it if that is due, and removes it if
+    /// none of its items is left. Other tasks may be gone afterwards too.
+    pub(super) fn replan(&mut self, id: EntryId, now: Moment) {
+        let Self { backlog, history, .. } = self;
+        let entry = &mut backlog.entries[id];
+        let (keys, booked) = (entry.keys, entry.plan.booking.work as f64);
+        if entry.slices == 0 && entry.next_item().is_none() {
+            history.callers[keys.caller].load.add(-booked, now);
+            return history.close(keys, backlog.remove(id).measured(), now);
+        }
+        entry.promotion.take_if(|promotion| entry.spent >= promotion.cpu);
+        if now >= entry.due.at && !entry.task.terms.class.stops_at_deadline() {
+            // Work that outlasts its deadline must not go on to rank before everything else.
+            entry.due.at = now + TICK.max(now - entry.task.terms.arrived);
+        }
+        let is_newcomer = !entry.tested && entry.promotion.is_none() && entry.phase != Phase::Ended;
+        if is_newcomer {
+            let (_, work) = entry.cost(history.mean(keys, now));
+            (entry.tested, entry.due.behind) =
+                (true, history.floods(keys, work, self.cores.count, now));
+        }
+        let (plan, needs_test) =
+            (self.ranking.plan(entry, history, now), is_newcomer && entry.is_refusable());
+        history.callers[keys.caller].load.add(plan.booking.work as f64 - booked, now);
+        let scope = backlog.scope_of[entry.task.terms.lane];
+        backlog.file(id, plan);
+        if needs_test
+            && !self.has_idle_core(id, now)
+            && (scope == 0 || self.shed(Some(id), scope, now))
+        {
+            self.shed(Some(id), 0, now);
+        }
+    }
+
+    /// Or has the pool to itself. Either way, refusing it would help nobody.
+    fn has_idle_core(&self, id: EntryId, now: Moment) -> bool {
+        self.backlog.entries.len() == 1 || (self.cores.free > 0 && self.may_start(id, now))
+    }
+
+    /// Whether the next slice of a task may take a core.
+    pub(super) fn may_start(&self, id: EntryId, now: Moment) -> bool {
+        let Entry { task, plan, .. } = &self.backlog.entries[id];
+        let urgent = || match now < self.ranking.urgent_work_until {
+            true => self.traffic.forecast(now).urgent_cores() as usize + 1,
+            false => 0,
+        };
+        self.cores.room[task.terms.lane] > 0
+            && self.cores.can_meet(plan.needs, self.queued[1], urgent)
+    }
+
+    /// Refuses tasks until the rest of `scope` would be on time. False if the newcomer has gone.
+    fn shed(&mut self, newcomer: Option<EntryId>, scope: usize, now: Moment) -> bool {
+        let (forecast, mut after) = (&self.traffic.forecast(now), None);
+        loop {
+            let Self { backlog, history, .. } = &*self;
+            let test = Test { backlog, history, forecast, scope: &backlog.scopes[scope], newcomer };
+            let Some(miss) = test.first_miss(after) else { return true };
+            let victims = test.victims(&miss);
+            victims.iter().for_each(|&id| self.refuse(id, miss.overload, now));
+            if newcomer.is_some_and(|id| victims == [id]) {
+                return false;
+            }
+            after = Some(miss.due);
+        }
+    }
+
+    /// While the queue is over a limit, one of the last in line goes: that whose caller holds most.
+    fn make_room(&mut self, newcomer: EntryId, now: Moment) {
+        // Tasks that a free core is about to take are not waiting.
+        while let waiting @ 1.. = self.queued[0].saturating_sub(self.cores.free) {
+            let Self { backlog: Backlog { entries, queues, .. }, history, .. } = &*self;
+            let (measure, overload) = match entries.get(newcomer).is_some_and(Entry::is_refusable) {
+                true if waiting > self.max_queued[0] => (0, Overload::Queue),
+                true if waiting > 1 && self.queued[1] > self.max_queued[1] => {
+                    (1, Overload::CallMemory)
+                }
+                _ => return,
+            };
+            let last =
+                queues.iter().flat_map(|queue| queue.values().rev().take(CANDIDATES)).copied();
+            let last =
+                last.filter(|&id| entries[id].phase == Phase::Fresh && entries[id].is_refusable());
+            let holds = |id: EntryId| history.callers[entries[id].keys.caller].queued[measure];
+            let victim =
+                last.fold(newcomer, |most, id| if holds(id) > holds(most) { id } else { most });
+            self.refuse(victim, overload, now);
+        }
+    }
+
+    fn refuse(&mut self, id: EntryId, overload: Overload, now: Moment) {
+        let Entry { keys, plan, spent, .. } = self.backlog.entries[id];
+        self.history.profiles[keys.profile].refused.add(plan.booking.work as f64, now);
+        self.history.profiles[keys.profile].wasted.add(spent as f64, now);
+        self.end(id, Some(Failure::Overloaded(overload)), now);
+    }
+
+    /// `failure` is what to tell the task, unless it has its outcome. It goes when its slices are back.
+    fn end(&mut self, id: EntryId, failure: Option<Failure>, now: Moment) {
+        self.ended.extend(failure.map(|failure| (self.backlog.entries[id].task.clone(), failure)));
+        self.enter(id, Phase::Ended);
+        self.backlog.entries[id].drop_waiting_items();
+        self.replan(id, now);
+    }
+
+    pub(super) fn enter(&mut self, id: EntryId, phase: Phase) {
+        if std::mem::replace(&mut self.backlog.entries[id].phase, phase) == Phase::Fresh {
+            self.count_queued(id, -1);
+        }
+    }
+
+    /// Only what can be refused counts towards a full queue.
+    fn count_queued(&mut self, id: EntryId, change: isize) {
+        let Entry { task, keys, .. } = &self.backlog.entries[id];
+        let change = change * isize::from(task.terms.class.is_refusable());
+        for [tasks, bytes] in [&mut self.queued, &mut self.history.callers[keys.caller].queued] {
+            *tasks = tasks.strict_add_signed(change);
+            *bytes = bytes.strict_add_signed(change * task.terms.bytes as isize);
+        }
+    }
+
+    /// Ends a task if it is past its deadline, and says whether it was.
+    pub(super) fn expire(&mut self, id: EntryId, now: Moment) -> bool {
+        let Entry { task, phase, .. } = &self.backlog.entries[id];
+        let stage = if *phase == Phase::Fresh { Stage::Queued } else { Stage::Running };
+        let is_late = now >= task.terms.stops_at();
+        if is_late {
+            self.end(id, Some(Failure::DeadlinePassed(stage)), now);
+        }
+        is_late
+    }
+
+    /// Ends what is past its deadline, applies the latest estimates, and refuses what they show to
+    /// be late. Call it about every millisecond while there are tasks.
+    pub(in crate::pool) fn review(&mut self, now: Moment) {
+        if now >= self.next_deadline {
+            self.next_deadline = Moment::NEVER;
+            self.for_each(|tasks, id| {
+                let stops_at = tasks.backlog.entries[id].task.terms.stops_at();
+                if !tasks.expire(id, now) {
+                    tasks.next_deadline = tasks.next_deadline.min(stops_at);
+                }
+            });
+        }
+        if now >= self.next_review {
+            self.next_review = now + REVIEW_PAUSE_PER_TASK * self.backlog.entries.len() as u64;
+            self.for_each(|tasks, id| {
+                let Entry { phase, plan, promotion, .. } = tasks.backlog.entries[id];
+                // Its flow may have proved to be short since it came.
+                if phase == Phase::Fresh
+                    && promotion.is_none()
+                    && plan.each.is_none_or(|each| each > SHORT)
+                {
+                    return tasks.promote_waiting(id, |_| false, now);
+                }
+                tasks.replan(id, now);
+            });
+            for scope in (0..self.backlog.scopes.len()).rev() {
+                if self.backlog.fronts().any(|id| !self.has_idle_core(id, now)) {
+                    self.shed(None, scope, now);
+                }
+            }
+        }
+    }
+
+    /// Visits the tasks that have no outcome yet.
+    fn for_each(&mut self, mut visit: impl FnMut(&mut Self, EntryId)) {
+        for id in Vec::from_iter(self.backlog.entries.iter().map(|(id, _)| id)) {
+            if self.backlog.entries.get(id).is_some_and(|entry| entry.phase != Phase::Ended) {
+                visit(self, id);
+            }
+        }
+    }
+
+    fn find(&self, task: &Task) -> Option<EntryId> {
+        let entry = self.backlog.entries.get(task.entry_id())?;
+        std::ptr::addr_eq(&*entry.task, task).then_some(task.entry_id())
+    }
+
+    /// Forgets a task that has its outcome.
+    pub(in crate::pool) fn withdraw(&mut self, task: &Task, now: Moment) {
+        self.find(task).inspect(|&id| self.end(id, None, now));
+    }
+
+    /// Makes a task due no later than `due`.
+    pub(in crate::pool) fn hasten(&mut self, task: &Task, due: Moment, now: Moment) {
+        if let Some(id) = self.find(task) {
+            self.backlog.entries[id].due.at = due.min(self.backlog.entries[id].due.at);
+            self.replan(id, now);
+        }
+    }
+
+    /// Puts those that are held back in line.
+    pub(in crate::pool) fn release_held(&mut self, now: Moment) {
+        self.for_each(|tasks, id| {
+            if tasks.backlog.entries[id].phase == Phase::Held {
+                tasks.enter(id, Phase::Begun);
+                tasks.replan(id, now);
+            }
+        });
+    }
+
+    /// Fails the tasks for which `failure` gives one.
+    pub(in crate::pool) fn fail(
+        &mut self,
+        failure: impl Fn(&Task) -> Option<Failure>,
+        now: Moment,
+    ) {
+        self.for_each(|tasks, id| {
+            if let failure @ Some(_) = failure(&tasks.backlog.entries[id].task) {
+                tasks.end(id, failure, now);
+            }
+        });
+    }
+
+    pub(in crate::pool) fn is_empty(&self) -> bool {
+        self.backlog.entries.is_empty()
+    }
+
+    pub(in crate::pool) fn callers(&self, now: Moment) -> impl Iterator<Item = CallerLoad> {
+        self.history.callers.iter().filter_map(move |(_, record)| {
+            let (recent, [queued, _]) = (record.held.get(now) as Nanos, record.queued);
+            Some(CallerLoad { caller: record.caller.clone()?, recent, queued })
+        })
+    }
+}
