@@ -205,15 +205,15 @@ impl Shared {
                 (&self.config.lanes[task.terms.lane].name, &task.terms.caller.name);
             tracing::error!(%worker, %caller, "a job is stuck: it goes on long after it was told to stop");
         }
-        if let Some(seat) = effects.spawn {
-            if let Err(error) = threads::spawn(self, seat) {
-                static ERRORS: std::sync::LazyLock<Throttle> =
-                    std::sync::LazyLock::new(Throttle::default);
-                if let Some(left_out) = ERRORS.pass() {
-                    tracing::error!(%error, left_out, "cannot start a pool thread");
-                }
-                self.with_crew(|crew, _| crew.remove_unborn(seat, sync::now()));
+        if let Some(seat) = effects.spawn
+            && let Err(error) = threads::spawn(self, seat)
+        {
+            static ERRORS: std::sync::LazyLock<Throttle> =
+                std::sync::LazyLock::new(Throttle::default);
+            if let Some(left_out) = ERRORS.pass() {
+                tracing::error!(%error, left_out, "cannot start a pool thread");
             }
+            self.with_crew(|crew, _| crew.remove_unborn(seat, sync::now()));
         }
     }
 }

@@ -79,7 +79,7 @@ impl Crew {
             Some(StartedJob { lane: terms.lane, caller, age, standing })
         });
         Snapshot {
-            queued: self.policy.tasks.queued[0],
+            queued: self.policy.tasks.queued.tasks,
             stalled: self.is_stalled(),
             threads: self
                 .seats

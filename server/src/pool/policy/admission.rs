@@ -48,16 +48,15 @@ impl Test<'_> {
     /// The first slot past `after` that would be late, and that the newcomer is to blame for.
     pub(super) fn first_miss(&self, after: Option<Due>) -> Option<Miss> {
         let (now, cores) = (self.forecast.now, self.scope.cores);
-        let (capacity, newcomer) =
-            (cores as f64 * self.forecast.speed, self.newcomer.map(|id| &self.backlog.entries[id]));
+        let capacity = cores as f64 * self.forecast.speed;
+        let newcomer = self.newcomer.map(|id| &self.backlog.entries[id]);
         let is_expected = newcomer.is_some_and(|entry| self.is_expected(entry));
         let first = newcomer.map(|entry| entry.plan.booking.due);
-        let slots = self
-            .scope
-            .timeline
-            .totals(capacity, now)
-            .map(|(slot, total)| (Some(slot.due), slot, total));
-        for (due, slot, total) in slots.filter(|&(due, ..)| due > after && due >= first) {
+        for (slot, total) in self.scope.timeline.totals(capacity, now) {
+            let due = Some(slot.due);
+            if due <= after || due < first {
+                continue;
+            }
             let time = self.forecast.time_for(slot.due, cores);
             let excess = match newcomer.map(|entry| (entry, entry.plan.booking.work as f64)) {
                 None => (total - MARGIN_ONCE_ADMITTED * time).min(slot.refusable as f64),
@@ -102,14 +101,13 @@ impl Test<'_> {
     /// the least urgent. Expected work goes last. If the newcomer is one of them, it goes alone.
     pub(super) fn victims(&self, miss: &Miss) -> Vec<EntryId> {
         let (entries, mut victims) = (&self.backlog.entries, self.candidates(miss));
-        let load =
-            |id: EntryId| self.history.callers[entries[id].keys.caller].load.get(self.forecast.now);
+        let (callers, now) = (&self.history.callers, self.forecast.now);
+        let load = |id: EntryId| callers[entries[id].keys.caller].load.get(now);
         let heavy = HEAVY * victims.iter().map(|&id| load(id)).fold(0.0, f64::max);
         victims.sort_by_cached_key(|&id| {
             // Refusing the newcomer wastes nobody's waiting, so it loses to one of about its size.
-            let size =
-                entries[id].plan.booking.work * if Some(id) == self.newcomer { 3 } else { 2 };
             let entry = &entries[id];
+            let size = entry.plan.booking.work * if Some(id) == self.newcomer { 3 } else { 2 };
             let standing = (!self.is_expected(entry), load(id) >= heavy, entry.due.behind);
             Reverse((standing, size.ilog2(), entry.plan.rank))
         });
@@ -130,7 +128,7 @@ impl Test<'_> {
                 && self.scope.lane.is_none_or(|lane| lane == entry.task.terms.lane)
         };
         let limit = self.newcomer.map_or(usize::MAX, |_| CANDIDATES * CANDIDATES);
-        let last = (miss.due.end_of_slot(self.forecast.now), u64::MAX);
+        let last = miss.due.end_of_slot(self.forecast.now);
         let mut candidates = Vec::from_iter(self.newcomer);
         for queue in &self.backlog.queues {
             let ids = queue.range(..=last).rev().map(|(_, &id)| id).take(limit).filter(may_go);

@@ -7,8 +7,8 @@ use slab::Slab;
 use super::{
     WAKE_TIME,
     cores::Needs,
-    entry::{Entry, Phase, Plan, Rank},
-    timeline::Timeline,
+    entry::{Entry, Phase, Plan},
+    timeline::{Rank, Timeline},
 };
 use crate::{
     clock::Nanos,
@@ -25,7 +25,7 @@ pub(super) struct Scope {
 }
 
 pub(super) struct Backlog {
-    /// A change to one shows in the rest at the next [`Self::file`].
+    /// A change to one shows in the rest at the next [`Self::requeue`].
     pub entries: Slab<Entry>,
     /// The whole pool's comes first.
     pub scopes: Vec<Scope>,
@@ -41,8 +41,8 @@ pub(super) struct Backlog {
 impl Backlog {
     pub(super) fn new(config: &Config) -> Self {
         let scope = |lane, cores| Scope { lane, cores, timeline: Timeline::default() };
-        let (mut scopes, mut scope_of) =
-            (vec![scope(None, config.cores)], vec![0; config.lanes.len()]);
+        let mut scopes = vec![scope(None, config.cores)];
+        let mut scope_of = vec![0; config.lanes.len()];
         for (lane, limits) in config.lanes.iter().enumerate() {
             if limits.max_cores < config.cores {
                 scope_of[lane] = scopes.len();
@@ -53,38 +53,47 @@ impl Backlog {
         Self { entries: Slab::new(), scopes, queues, waiting: 0, scope_of }
     }
 
-    /// Puts an entry where `plan` and its waiting items say that it belongs.
-    pub(super) fn file(&mut self, id: EntryId, plan: Plan) {
+    /// Gives an entry a new plan.
+    pub(super) fn replan(&mut self, id: EntryId, plan: Plan) {
         let entry = &mut self.entries[id];
-        let (old, scope) =
-            (std::mem::replace(&mut entry.plan, plan), self.scope_of[entry.task.terms.lane]);
-        let items = if entry.phase == Phase::Held { 0 } else { entry.waiting_items() };
-        let has_needs = scope == 0 && plan.needs != Needs::default();
-        let queue = (items > 0).then_some(if has_needs { self.scopes.len() } else { scope });
-        let weight = items * plan.each.map_or(WAKE_TIME, |each| each.clamp(1, WAKE_TIME));
-        let (old_queue, old_weight) = std::mem::replace(&mut entry.filed, (queue, weight));
-        self.waiting = self.waiting + weight - old_weight;
-        if (old_queue, old.rank) != (queue, plan.rank) {
-            old_queue.map(|queue| self.queues[queue].remove(&old.rank));
-            queue.map(|queue| self.queues[queue].insert(plan.rank, id));
-        }
-        if old.booking != plan.booking {
-            self.scopes[0].timeline.replace(old.booking, plan.booking);
-            if scope > 0 {
-                self.scopes[scope].timeline.replace(old.booking, plan.booking);
+        let (old, scope) = (entry.plan.booking, self.scope_of[entry.task.terms.lane]);
+        entry.plan = plan;
+        if old != plan.booking {
+            for scope in [0].into_iter().chain((scope > 0).then_some(scope)) {
+                self.scopes[scope].timeline.replace(old, plan.booking);
             }
         }
+        self.requeue(id);
+    }
+
+    /// Puts an entry where its plan and its waiting items say that it belongs.
+    pub(super) fn requeue(&mut self, id: EntryId) {
+        let entry = &mut self.entries[id];
+        let items = if entry.phase == Phase::Held { 0 } else { entry.waiting_items() };
+        let queue = match self.scope_of[entry.task.terms.lane] {
+            0 if entry.plan.needs != Needs::default() => self.scopes.len(),
+            scope => scope,
+        };
+        let place = (items > 0).then_some((queue, entry.plan.rank));
+        if entry.place != place {
+            entry.place.map(|(queue, rank)| self.queues[queue].remove(&rank));
+            place.map(|(queue, rank)| self.queues[queue].insert(rank, id));
+            entry.place = place;
+        }
+        let weight = items * entry.plan.each.map_or(WAKE_TIME, |each| each.clamp(1, WAKE_TIME));
+        self.waiting = self.waiting + weight - std::mem::replace(&mut entry.weight, weight);
     }
 
     /// It must have no waiting items.
-    pub(super) fn remove(&mut self, id: EntryId) -> Entry {
-        self.file(id, Plan::default());
-        let entry = self.entries.remove(id);
+    pub(super) fn remove(&mut self, id: EntryId) {
+        if self.entries[id].plan.booking.work > 0 || self.entries[id].place.is_some() {
+            self.replan(id, Plan::default());
+        }
+        self.entries.remove(id);
         // A flood must not leave its capacity behind.
         if self.entries.is_empty() && self.entries.capacity() > 4096 {
             self.entries = Slab::new();
         }
-        entry
     }
 
     /// The first of each queue.

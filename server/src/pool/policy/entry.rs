@@ -6,7 +6,7 @@ use super::{
     SHORT, SLICE, URGENT,
     cores::Needs,
     history::Keys,
-    timeline::{Booking, Due},
+    timeline::{Booking, Due, Rank},
 };
 use crate::{
     clock::{Moment, Nanos},
@@ -19,9 +19,6 @@ pub(super) const BEGUN: Nanos = 3 * SHORT;
 /// A batch starts with one item to a slice, since earlier batches say little about its inputs, and
 /// its slices grow at most this fast.
 const MAX_GROWTH: u32 = 16;
-
-/// Who runs first. Among those that are due together, the number of arrival decides.
-pub(super) type Rank = (Due, u64);
 
 /// The right of work that may be short to rank as if it were `due` soon, until it has used `cpu`.
 #[derive(Clone, Copy)]
@@ -58,6 +55,7 @@ pub(super) enum Phase {
 pub(super) struct Entry {
     pub task: Arc<Task>,
     pub keys: Keys,
+    pub arrival: u64,
     pub phase: Phase,
     /// At first its deadline.
     pub due: Due,
@@ -65,8 +63,9 @@ pub(super) struct Entry {
     /// It has had the admission test, which waits for the end of a promotion.
     pub tested: bool,
     pub plan: Plan,
-    /// The queue that it is in, and its part of the backlog's waiting work.
-    pub filed: (Option<usize>, Nanos),
+    /// Its queue and its key there, and its part of the backlog's waiting work.
+    pub place: Option<(usize, Rank)>,
+    pub weight: Nanos,
     /// Those that are running or paused.
     pub slices: u32,
     pub spent: Nanos,
@@ -79,15 +78,18 @@ pub(super) struct Entry {
 }
 
 impl Entry {
+    #[inline(always)]
     pub(super) fn new(task: Arc<Task>, keys: Keys, arrival: u64) -> Self {
         Self {
             keys,
             phase: Phase::Fresh,
-            due: Due { behind: false, at: task.terms.deadline },
+            due: Due::ahead(task.terms.deadline),
             promotion: None,
             tested: false,
-            plan: Plan { rank: (Due::default(), arrival), ..Plan::default() },
-            filed: (None, 0),
+            arrival,
+            plan: Plan::default(),
+            place: None,
+            weight: 0,
             slices: 0,
             spent: 0,
             done: (0, 0),
@@ -112,7 +114,7 @@ impl Entry {
     }
 
     pub(super) fn waiting_items(&self) -> u64 {
-        self.returned.iter().chain([&self.untouched]).map(|items| items.len() as u64).sum()
+        (self.untouched.len() + self.returned.iter().map(Range::len).sum::<usize>()) as u64
     }
 
     pub(super) fn take_items(&mut self) -> Range<u32> {
@@ -147,14 +149,15 @@ impl Entry {
     /// The cost of an item, and the CPU time that the task still needs.
     pub(super) fn cost(&self, predicted: Option<Nanos>) -> (Option<Nanos>, Nanos) {
         let (done, done_cpu) = (u64::from(self.done.0), self.done.1);
+        // A batch's first items may be odd, so the prediction counts as several, or a slice's worth.
+        let weight = |predicted: Nanos| (SLICE / predicted.max(1)).max(4);
         let each = match predicted {
             _ if done == 0 => predicted,
-            // The prediction counts as four items, since a batch's first may be odd.
-            Some(predicted) => Some((done_cpu + 4 * predicted) / (done + 4)),
+            Some(each) => Some((done_cpu + weight(each) * each) / (done + weight(each))),
             None => Some(done_cpu / done),
         };
-        let work =
-            each.unwrap_or(0).saturating_mul(u64::from(self.task.terms.class.items()) - done);
+        let left = u64::from(self.task.terms.class.items()) - done;
+        let work = each.unwrap_or(0).saturating_mul(left);
         // An item that has outlasted its estimate is not about to end. The cap keeps sums in range.
         let under_way = self.spent - done_cpu;
         (each, work.saturating_sub(under_way).max(under_way / 8).clamp(1, 1 << 40))

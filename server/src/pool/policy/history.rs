@@ -40,14 +40,20 @@ pub(super) struct Keys {
     pub profile: usize,
 }
 
+/// Tasks that wait for their first core.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(in crate::pool) struct Queued {
+    pub tasks: usize,
+    pub bytes: usize,
+}
+
 #[derive(Default)]
 pub(super) struct CallerRecord {
     pub caller: Option<Arc<Caller>>,
     /// The work admitted for it, and the time for which it held cores.
     pub load: Fading<WINDOW>,
     pub held: Fading<SLOW_WINDOW>,
-    /// The number and the bytes of its tasks that wait for their first core.
-    pub queued: [usize; 2],
+    pub queued: Queued,
 }
 
 #[derive(Default)]
@@ -93,16 +99,11 @@ impl History {
         }
         let (caller, profile) = (terms.caller.id, profile_of(terms));
         let new_caller = || CallerRecord { caller: Some(terms.caller.clone()), ..<_>::default() };
-        let keys = *self.by_flow.entry((caller, profile)).or_insert_with(|| Keys {
-            flow: self.flows.insert(FlowRecord::default()),
-            caller: *self
-                .by_caller
-                .entry(caller)
-                .or_insert_with(|| self.callers.insert(new_caller())),
-            profile: *self
-                .by_profile
-                .entry(profile)
-                .or_insert_with(|| self.profiles.insert(<_>::default())),
+        let Self { flows, callers, profiles, by_flow, by_caller, by_profile, .. } = self;
+        let keys = *by_flow.entry((caller, profile)).or_insert_with(|| Keys {
+            flow: flows.insert(FlowRecord::default()),
+            caller: *by_caller.entry(caller).or_insert_with(|| callers.insert(new_caller())),
+            profile: *by_profile.entry(profile).or_insert_with(|| profiles.insert(<_>::default())),
         });
         let flow = &mut self.flows[keys.flow];
         (flow.tasks, flow.last_seen) = (flow.tasks + 1, now);
@@ -118,17 +119,18 @@ impl History {
         }
     }
 
-    /// What an item should cost. All callers' mean is the more exact, unless this one's differs.
+    /// What an item should cost. All callers' mean is the more exact, unless this one's differs
+    /// by more than scatter explains.
     pub(super) fn mean(&self, keys: Keys, now: Moment) -> Option<Nanos> {
         let shared = self.profiles[keys.profile].cost.mean(now);
-        let differs =
-            |own: &Nanos| shared.is_none_or(|shared| *own > 3 * shared || shared > 3 * own);
+        let differs = |own: &Nanos| shared.is_none_or(|all| *own > 3 * all || all > 3 * own);
         let own = &self.flows[keys.flow].cost;
         own.least(now).and(own.mean(now)).filter(differs).or(shared)
     }
 
-    /// Notes that a flow asks for `work`, and says whether it is a notable part of a flood. A
-    /// profile floods if what is refused of it would alone fill the pool, and for a second after.
+    /// Notes that a flow asks for `work`, and says whether it is part of a flood. A profile floods
+    /// if what is refused of it would alone fill the pool, and for a second after. A flow that asks
+    /// for a small fraction of what another does is only a bystander.
     pub(super) fn floods(&mut self, keys: Keys, work: Nanos, cores: usize, now: Moment) -> bool {
         let (asked, profile) = (&mut self.flows[keys.flow].asked, &mut self.profiles[keys.profile]);
         asked.add(work as f64, now);
@@ -144,8 +146,7 @@ impl History {
         let lifetime = if self.flows.len() > MAX_FLOWS / 2 { 0 } else { LIFETIME };
         self.flows.retain(|_, flow| flow.tasks > 0 || now - flow.last_seen < lifetime);
         self.by_flow.retain(|_, keys| self.flows.contains(keys.flow));
-        let (callers, profiles): (HashSet<u64>, HashSet<u64>) =
-            self.by_flow.keys().copied().unzip();
+        let (callers, profiles): (HashSet<_>, HashSet<_>) = self.by_flow.keys().copied().unzip();
         for (_, key) in self.by_caller.extract_if(|caller, _| !callers.contains(caller)) {
             self.callers.remove(key);
         }

@@ -29,8 +29,9 @@ pub(crate) use self::{admission::MARGIN, estimate::Estimate};
 use self::{
     backlog::EntryId,
     cores::Needs,
-    entry::{BEGUN, Phase, Rank},
+    entry::{BEGUN, Phase, Plan},
     tasks::Tasks,
+    timeline::{Due, Rank},
 };
 use super::{Config, SeatId, Task};
 use crate::clock::{MICROSECOND, MILLISECOND, Moment, Nanos};
@@ -121,7 +122,6 @@ impl Policy {
         Self { tasks: Tasks::new(config, least_memory), paused: Vec::new() }
     }
 
-    /// Queues a task, or ends it.
     pub(super) fn admit(&mut self, task: Arc<Task>, now: Moment) {
         self.tasks.admit(task, self.may_pause(MAX_PAUSED_TRIALS), now);
     }
@@ -140,11 +140,19 @@ impl Policy {
     /// there. That goes before its other items.
     fn pick(&self, can_start: bool, now: Moment) -> Option<(Rank, EntryId, Option<usize>)> {
         let Tasks { backlog, cores, .. } = &self.tasks;
-        let paused = self.paused.iter().enumerate().map(|(index, &(_, id))| (id, Some(index)));
-        let paused = paused.filter(|&(id, _)| cores.room[backlog.entries[id].task.terms.lane] > 0);
-        let queued = backlog.fronts().filter(|&id| can_start && self.tasks.may_start(id, now));
-        let all = paused.chain(queued.map(|id| (id, None)));
-        all.map(|(id, index)| (backlog.entries[id].plan.rank, id, index)).min_by_key(|pick| pick.0)
+        let mut best = None;
+        let mut offer = |id: EntryId, paused| {
+            let rank = backlog.entries[id].plan.rank;
+            best = best.filter(|&(best, _, _)| best <= rank).or(Some((rank, id, paused)));
+        };
+        for (index, &(_, id)) in self.paused.iter().enumerate() {
+            if cores.room[backlog.entries[id].task.terms.lane] > 0 {
+                offer(id, Some(index));
+            }
+        }
+        let ready = backlog.fronts().filter(|&id| can_start && self.tasks.may_start(id, now));
+        ready.for_each(|id| offer(id, None));
+        best
     }
 
     /// `None` if the task has gone instead, or has lost its promotion.
@@ -174,24 +182,19 @@ impl Policy {
             return None;
         }
 
-        let (items, mut plan) = (entry.take_items(), entry.plan);
+        let (items, Plan { needs, each, booking, .. }) = (entry.take_items(), entry.plan);
         let (task, was_promoted) = (entry.task.clone(), entry.promotion.is_some());
-        let expected = plan.each.map(|each| each * items.len() as u64);
+        let expected = each.map(|each| each * items.len() as u64);
         entry.slices += 1;
-        plan.booking.refusable *= u64::from(was_promoted && entry.next_item().is_some());
-        backlog.file(id, plan);
         self.tasks.enter(id, if was_promoted { Phase::Tried } else { Phase::Begun });
-        self.tasks.cores.memory += plan.needs.memory;
-        self.tasks.cores.occupy(task.terms.lane, plan.needs);
-        Some(Next::Start(Slice {
-            task,
-            items,
-            expected,
-            id,
-            needs: plan.needs,
-            was_promoted,
-            cpu: 0,
-        }))
+        if booking.refusable > 0 {
+            self.tasks.replan(id, now)
+        } else {
+            self.tasks.backlog.requeue(id)
+        }
+        self.tasks.cores.memory += needs.memory;
+        self.tasks.cores.occupy(task.terms.lane, needs);
+        Some(Next::Start(Slice { task, items, expected, id, needs, was_promoted, cpu: 0 }))
     }
 
     /// The slice's current item has outlasted a slice. Its other items go back in line.
@@ -224,7 +227,8 @@ impl Policy {
             restarts = was_not_short
                 && own.task.terms.class.can_restart()
                 && !self.may_pause(MAX_PAUSED_TRIALS);
-            let limit = if rank.0.at - now <= URGENT { 2 * MAX_PAUSED } else { MAX_PAUSED };
+            let is_urgent = rank < Due::ahead(now + URGENT).rank(0);
+            let limit = if is_urgent { 2 * MAX_PAUSED } else { MAX_PAUSED };
             if restarts || !(paused.is_some() || (self.may_pause(limit) && can_start())) {
                 break;
             } else if let Some(next) = self.take(id, paused, now) {
@@ -257,14 +261,11 @@ impl Policy {
         entry.slices -= 1;
         entry.note_done(slice.items.len() as u32 - u32::from(how == Ending::Stopped), slice.cpu);
         let wasted = &mut history.profiles[entry.keys.profile].wasted;
+        let passed_trial = entry.promotion.is_some_and(|it| it.is_trial && entry.spent < it.cpu);
         match how {
             Ending::Restarted => wasted.add(slice.cpu as f64, now),
             // A trial that succeeds makes up for one that did not.
-            Ending::Finished
-                if entry.promotion.is_some_and(|it| it.is_trial && entry.spent < it.cpu) =>
-            {
-                wasted.add(-(2.0 * SLICE as f64), now)
-            }
+            Ending::Finished if passed_trial => wasted.add(-2.0 * SLICE as f64, now),
             Ending::Held if entry.phase != Phase::Ended => entry.phase = Phase::Held,
             _ => {}
         }
@@ -283,8 +284,8 @@ impl Policy {
         let promotion = entry.promotion.filter(|it| !it.is_trial && entry.spent < it.cpu);
         let due = promotion.map(|it| it.due).or((!entry.due.behind).then_some(entry.due.at));
         traffic.record(cpu, held, due.map(|due| due - slice.task.terms.arrived), now);
-        let (caller, profile) =
-            (&mut history.callers[entry.keys.caller], &mut history.profiles[entry.keys.profile]);
+        let caller = &mut history.callers[entry.keys.caller];
+        let profile = &mut history.profiles[entry.keys.profile];
         caller.load.add(cpu as f64, now);
         caller.held.add(held as f64, now);
         if cpu > SHORT {

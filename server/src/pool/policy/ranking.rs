@@ -2,7 +2,6 @@
 
 use super::{
     SHORT, TICK, WINDOW,
-    cores::Needs,
     entry::{Entry, Phase, Plan, Promotion},
     fading::Fading,
     history::History,
@@ -13,8 +12,10 @@ use crate::{
     pool::Class,
 };
 
-/// How long a task of unknown cost may run as if it were short.
-const TRIAL: Nanos = 500 * MICROSECOND;
+/// What a task of unknown cost is hoped to cost. A promotion lasts for [`LEEWAY`] times the hope,
+/// which costs that scatter by half seldom pass, so a trial takes half a millisecond.
+const GUESS: Nanos = 125 * MICROSECOND;
+const LEEWAY: Nanos = 4;
 
 /// The trials of one profile may waste a hundredth of each core.
 const MAX_WASTE: Nanos = WINDOW / 100;
@@ -25,6 +26,15 @@ const STRETCH: Nanos = 8;
 
 /// The longest that a tick should wait. Promoted work fills no more of a tick's time.
 const MAX_DELAY: Nanos = TICK / 2;
+
+/// Which tasks that are not expected to be short get to show that they are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Trial {
+    Never,
+    /// Its flow is new, or has had short tasks lately.
+    IfInDoubt,
+    IfLong,
+}
 
 #[derive(Default)]
 pub(super) struct Ranking {
@@ -37,13 +47,12 @@ pub(super) struct Ranking {
 }
 
 impl Ranking {
-    /// Promotes a task that is expected to be short, or else gives it a trial if `is_worth_a_trial`
-    /// says so of the least that it may cost. There is no promotion that would not put it well ahead
-    /// of its deadline, or once its flow has had its part.
+    /// Promotes a task that is expected to be short, or else may give it a `trial`. There is no
+    /// promotion that would not put it well ahead of its deadline, or once its flow has had its part.
     pub(super) fn promote(
         &mut self,
         entry: &mut Entry,
-        is_worth_a_trial: impl Fn(Option<Nanos>) -> bool,
+        trial: Trial,
         history: &mut History,
         now: Moment,
     ) {
@@ -55,25 +64,27 @@ impl Ranking {
                 self.urgent_work_until = now + 2 * WINDOW;
                 // A few long items raise the mean, but their promotions end early.
                 let least = least.or_else(|| whole(history.profiles[keys.profile].cost.least(now)));
-                (least.map_or(mean, |least| mean.min(4 * least)), false)
+                (least.map_or(mean, |least| mean.min(LEEWAY * least)), false)
             }
-            None if is_worth_a_trial(least) => {
-                (least.filter(|&it| it <= SHORT).unwrap_or(TRIAL / 4), true)
+            None if trial == Trial::IfInDoubt && least <= Some(SHORT) => {
+                (least.unwrap_or(GUESS), true)
             }
+            None if trial == Trial::IfLong && least > Some(SHORT) => (GUESS, true),
             None => return,
         };
+        let may_be_tried = !is_trial || self.may_try(entry, history, now);
         let flow = &mut history.flows[keys.flow].promoted;
         let (own, all) = (flow.get(now) as Nanos, self.promoted.get(now) as Nanos);
         let latest = (entry.due.at - now) / 2;
         // A flow's own part counts twice, so those that have had little always find room.
-        if STRETCH * hope > latest || own + hope + all > MAX_DELAY * self.cores {
+        if !may_be_tried || STRETCH * hope > latest || own + hope + all > MAX_DELAY * self.cores {
             return;
         }
         flow.add(hope as f64, now);
         self.promoted.add(hope as f64, now);
         let due = now + latest.min(STRETCH * (hope + own / self.cores));
-        entry.promotion =
-            Some(Promotion { due, cpu: (4 * hope).clamp(TRIAL, 2 * SHORT), is_trial });
+        let cpu = (LEEWAY * hope).clamp(LEEWAY * GUESS, 2 * SHORT);
+        entry.promotion = Some(Promotion { due, cpu, is_trial });
     }
 
     /// Whether trials of tasks like `entry` are worth what they have wasted lately.
@@ -82,38 +93,33 @@ impl Ranking {
     }
 
     pub(super) fn plan(&self, entry: &Entry, history: &History, now: Moment) -> Plan {
-        let arrival = entry.plan.rank.1;
         if entry.phase == Phase::Ended {
             // Its paused items only have to unwind, which frees their threads and their memory.
-            return Plan {
-                rank: (Due::default(), arrival),
-                each: entry.plan.each,
-                ..Plan::default()
-            };
+            return Plan { each: entry.plan.each, ..Plan::default() };
         }
-        let (each, mut work) = entry.cost(history.mean(entry.keys, now));
+        let (each, work) = entry.cost(history.mean(entry.keys, now));
         let early = match (entry.promotion, entry.task.terms.class) {
             (Some(promotion), _) => Some(promotion.due),
             // A preparation is urgent for as long as it can be of use to the call that asked.
             (_, Class::Preparation { wanted_by, .. }) if now + work < wanted_by => Some(wanted_by),
             _ => None,
         };
-        let due =
-            early.filter(|&at| at < entry.due.at).map_or(entry.due, |at| Due { behind: false, at });
-        if let (Some(promotion), false) = (entry.promotion, entry.tested) {
-            work = work.min(promotion.cpu);
-        }
-        let mut needs = Needs::default();
+        let due = early.filter(|&at| at < entry.due.at).map_or(entry.due, Due::ahead);
+        let mut plan = Plan { rank: due.rank(entry.arrival), each, ..Plan::default() };
         if entry.promotion.is_none_or(|promotion| promotion.is_trial) {
             let profile = &history.profiles[entry.keys.profile];
-            needs.memory = Some(profile.memory.get(now) as usize)
-                .filter(|&it| it >= self.least_memory)
-                .unwrap_or(0);
-            needs.cannot_pause = profile.stretch.get(now) > MAX_DELAY as f64 && !entry.is_urgent();
+            let [memory, stretch] =
+                [&profile.memory, &profile.stretch].map(|it| it.get(now) as u64);
+            plan.needs.memory =
+                if memory as usize >= self.least_memory { memory as usize } else { 0 };
+            plan.needs.cannot_pause = stretch > MAX_DELAY && !entry.is_urgent();
         }
-        let is_refusable = entry.tested && entry.next_item().is_some() && entry.is_refusable();
-        let booking =
-            Booking { due: entry.due.slot(now), work, refusable: work * u64::from(is_refusable) };
-        Plan { rank: (due, arrival), booking, needs, each }
+        // Until it is tested it is promoted, and the forecast has left room for it.
+        if entry.tested {
+            let waits = entry.next_item().is_some();
+            let refusable = if waits && entry.is_refusable() { work } else { 0 };
+            plan.booking = Booking { due: entry.due.slot(now), work, refusable };
+        }
+        plan
     }
 }

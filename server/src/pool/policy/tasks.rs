@@ -6,10 +6,10 @@ use super::{
     SHORT, TICK, WINDOW,
     admission::{CANDIDATES, Test},
     backlog::{Backlog, EntryId},
-    cores::Cores,
+    cores::{Cores, Needs},
     entry::{Entry, Phase},
-    history::History,
-    ranking::Ranking,
+    history::{History, Queued},
+    ranking::{Ranking, Trial},
     traffic::Traffic,
 };
 use crate::{
@@ -24,9 +24,8 @@ const REVIEW_PAUSE_PER_TASK: Nanos = 4 * MICROSECOND;
 pub(in crate::pool) struct Tasks {
     /// Those that have been given up, for the owner to tell outside its lock.
     pub ended: Vec<(Arc<Task>, Failure)>,
-    /// The number and the bytes of those that wait for their first core, and their limits.
-    pub queued: [usize; 2],
-    max_queued: [usize; 2],
+    pub queued: Queued,
+    max_queued: Queued,
     pub(super) backlog: Backlog,
     pub(super) history: History,
     pub(super) traffic: Traffic,
@@ -41,9 +40,9 @@ impl Tasks {
     pub(super) fn new(config: &Config, least_memory: usize) -> Self {
         Self {
             ended: Vec::new(),
-            queued: [0; 2],
+            queued: Queued::default(),
             // The other half of the memory is for the jobs that have started.
-            max_queued: [config.max_queued, config.memory / 2],
+            max_queued: Queued { tasks: config.max_queued, bytes: config.memory / 2 },
             backlog: Backlog::new(config),
             history: History::default(),
             traffic: Traffic::default(),
@@ -67,22 +66,18 @@ impl Tasks {
         let id = self.backlog.entries.insert(Entry::new(task, keys, self.arrivals));
         self.count_queued(id, 1);
 
-        let Self { backlog, history, ranking, .. } = self;
-        let entry = &mut backlog.entries[id];
-        if entry.is_urgent() {
-            ranking.urgent_work_until = now + 2 * WINDOW;
+        if self.backlog.entries[id].is_urgent() {
+            self.ranking.urgent_work_until = now + 2 * WINDOW;
         }
-        let may_try = ranking.may_try(entry, history, now);
-        ranking.promote(entry, |least| may_try && least <= Some(SHORT), history, now);
-        self.replan(id, now);
+        self.promote(id, Trial::IfInDoubt, now);
         self.make_room(id, now);
         // Even a flow of long tasks gets some trials, or a short one could never show itself.
-        if may_pause && may_try {
-            self.promote_waiting(id, |least| least > Some(SHORT), now);
+        if may_pause {
+            self.promote(id, Trial::IfLong, now);
         }
     }
 
-    fn promote_waiting(&mut self, id: EntryId, trial: impl Fn(Option<Nanos>) -> bool, now: Moment) {
+    fn promote(&mut self, id: EntryId, trial: Trial, now: Moment) {
         if let Some(entry) = self.backlog.entries.get_mut(id).filter(|it| it.promotion.is_none()) {
             self.ranking.promote(entry, trial, &mut self.history, now);
             self.replan(id, now);
@@ -97,7 +92,8 @@ impl Tasks {
         let (keys, booked) = (entry.keys, entry.plan.booking.work as f64);
         if entry.slices == 0 && entry.next_item().is_none() {
             history.callers[keys.caller].load.add(-booked, now);
-            return history.close(keys, backlog.remove(id).measured(), now);
+            history.close(keys, entry.measured(), now);
+            return backlog.remove(id);
         }
         entry.promotion.take_if(|promotion| entry.spent >= promotion.cpu);
         if now >= entry.due.at && !entry.task.terms.class.stops_at_deadline() {
@@ -107,23 +103,21 @@ impl Tasks {
         let is_newcomer = !entry.tested && entry.promotion.is_none() && entry.phase != Phase::Ended;
         if is_newcomer {
             let (_, work) = entry.cost(history.mean(keys, now));
-            (entry.tested, entry.due.behind) =
-                (true, history.floods(keys, work, self.cores.count, now));
+            entry.due.behind = history.floods(keys, work, self.cores.count, now);
+            entry.tested = true;
         }
-        let (plan, needs_test) =
-            (self.ranking.plan(entry, history, now), is_newcomer && entry.is_refusable());
+        let needs_test = is_newcomer && entry.is_refusable();
+        let plan = self.ranking.plan(entry, history, now);
         history.callers[keys.caller].load.add(plan.booking.work as f64 - booked, now);
         let scope = backlog.scope_of[entry.task.terms.lane];
-        backlog.file(id, plan);
-        if needs_test
-            && !self.has_idle_core(id, now)
-            && (scope == 0 || self.shed(Some(id), scope, now))
-        {
+        backlog.replan(id, plan);
+        let needs_test = needs_test && !self.has_idle_core(id, now);
+        if needs_test && (scope == 0 || self.shed(Some(id), scope, now)) {
             self.shed(Some(id), 0, now);
         }
     }
 
-    /// Or has the pool to itself. Either way, refusing it would help nobody.
+    /// Whether a core is idle for the task, or it is the only one. Refusing it would help nobody.
     fn has_idle_core(&self, id: EntryId, now: Moment) -> bool {
         self.backlog.entries.len() == 1 || (self.cores.free > 0 && self.may_start(id, now))
     }
@@ -136,7 +130,8 @@ impl Tasks {
             false => 0,
         };
         self.cores.room[task.terms.lane] > 0
-            && self.cores.can_meet(plan.needs, self.queued[1], urgent)
+            && (plan.needs == Needs::default()
+                || self.cores.can_meet(plan.needs, self.queued.bytes, urgent))
     }
 
     /// Refuses tasks until the rest of `scope` would be on time. False if the newcomer has gone.
@@ -158,23 +153,24 @@ impl Tasks {
     /// While the queue is over a limit, one of the last in line goes: that whose caller holds most.
     fn make_room(&mut self, newcomer: EntryId, now: Moment) {
         // Tasks that a free core is about to take are not waiting.
-        while let waiting @ 1.. = self.queued[0].saturating_sub(self.cores.free) {
+        while let waiting @ 1.. = self.queued.tasks.saturating_sub(self.cores.free) {
             let Self { backlog: Backlog { entries, queues, .. }, history, .. } = &*self;
-            let (measure, overload) = match entries.get(newcomer).is_some_and(Entry::is_refusable) {
-                true if waiting > self.max_queued[0] => (0, Overload::Queue),
-                true if waiting > 1 && self.queued[1] > self.max_queued[1] => {
-                    (1, Overload::CallMemory)
-                }
-                _ => return,
+            let is_full = waiting > self.max_queued.tasks;
+            let is_too_large = waiting > 1 && self.queued.bytes > self.max_queued.bytes;
+            let may_go = |id: &EntryId| {
+                entries.get(*id).is_some_and(|it| it.phase == Phase::Fresh && it.is_refusable())
             };
-            let last =
-                queues.iter().flat_map(|queue| queue.values().rev().take(CANDIDATES)).copied();
-            let last =
-                last.filter(|&id| entries[id].phase == Phase::Fresh && entries[id].is_refusable());
-            let holds = |id: EntryId| history.callers[entries[id].keys.caller].queued[measure];
-            let victim =
-                last.fold(newcomer, |most, id| if holds(id) > holds(most) { id } else { most });
-            self.refuse(victim, overload, now);
+            if !(is_full || is_too_large) || !may_go(&newcomer) {
+                return;
+            }
+            let holds = |&id: &EntryId| {
+                let Queued { tasks, bytes } = history.callers[entries[id].keys.caller].queued;
+                if is_full { tasks } else { bytes }
+            };
+            let last = queues.iter().flat_map(|queue| queue.values().rev().take(CANDIDATES));
+            let victim = last.copied().filter(may_go).chain([newcomer]).max_by_key(holds);
+            let overload = if is_full { Overload::Queue } else { Overload::CallMemory };
+            self.refuse(victim.unwrap_or(newcomer), overload, now);
         }
     }
 
@@ -203,7 +199,9 @@ impl Tasks {
     fn count_queued(&mut self, id: EntryId, change: isize) {
         let Entry { task, keys, .. } = &self.backlog.entries[id];
         let change = change * isize::from(task.terms.class.is_refusable());
-        for [tasks, bytes] in [&mut self.queued, &mut self.history.callers[keys.caller].queued] {
+        for Queued { tasks, bytes } in
+            [&mut self.queued, &mut self.history.callers[keys.caller].queued]
+        {
             *tasks = tasks.strict_add_signed(change);
             *bytes = bytes.strict_add_signed(change * task.terms.bytes as isize);
         }
@@ -236,14 +234,12 @@ impl Tasks {
             self.next_review = now + REVIEW_PAUSE_PER_TASK * self.backlog.entries.len() as u64;
             self.for_each(|tasks, id| {
                 let Entry { phase, plan, promotion, .. } = tasks.backlog.entries[id];
-                // Its flow may have proved to be short since it came.
-                if phase == Phase::Fresh
-                    && promotion.is_none()
-                    && plan.each.is_none_or(|each| each > SHORT)
-                {
-                    return tasks.promote_waiting(id, |_| false, now);
+                let seemed_long = promotion.is_none() && plan.each.is_none_or(|each| each > SHORT);
+                match phase {
+                    // Its flow may have proved to be short since it came.
+                    Phase::Fresh if seemed_long => tasks.promote(id, Trial::Never, now),
+                    _ => tasks.replan(id, now),
                 }
-                tasks.replan(id, now);
             });
             for scope in (0..self.backlog.scopes.len()).rev() {
                 if self.backlog.fronts().any(|id| !self.has_idle_core(id, now)) {
@@ -290,14 +286,10 @@ impl Tasks {
         });
     }
 
-    /// Fails the tasks for which `failure` gives one.
-    pub(in crate::pool) fn fail(
-        &mut self,
-        failure: impl Fn(&Task) -> Option<Failure>,
-        now: Moment,
-    ) {
+    /// Fails the tasks for which `why` gives a failure.
+    pub(in crate::pool) fn fail(&mut self, why: impl Fn(&Task) -> Option<Failure>, now: Moment) {
         self.for_each(|tasks, id| {
-            if let failure @ Some(_) = failure(&tasks.backlog.entries[id].task) {
+            if let failure @ Some(_) = why(&tasks.backlog.entries[id].task) {
                 tasks.end(id, failure, now);
             }
         });
@@ -309,7 +301,7 @@ impl Tasks {
 
     pub(in crate::pool) fn callers(&self, now: Moment) -> impl Iterator<Item = CallerLoad> {
         self.history.callers.iter().filter_map(move |(_, record)| {
-            let (recent, [queued, _]) = (record.held.get(now) as Nanos, record.queued);
+            let (recent, queued) = (record.held.get(now) as Nanos, record.queued.tasks);
             Some(CallerLoad { caller: record.caller.clone()?, recent, queued })
         })
     }

@@ -13,15 +13,27 @@ pub(super) struct Due {
     pub at: Moment,
 }
 
+/// Who runs first: when it is due as one number, which is quick to compare, and then its arrival.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Rank(u64, u64);
+
 impl Due {
+    pub(super) fn ahead(at: Moment) -> Self {
+        Self { behind: false, at }
+    }
+
+    pub(super) fn rank(self, arrival: u64) -> Rank {
+        Rank(u64::from(self.behind) << 63 | (self.at - Moment::default()) >> 1, arrival)
+    }
+
     /// The start of its slot.
     pub(super) fn slot(self, now: Moment) -> Self {
         Self { at: self.at.round_down(1 << ((self.at - now) / PRECISION).max(1).ilog2()), ..self }
     }
 
-    /// No earlier than the end of the slot that starts here.
-    pub(super) fn end_of_slot(self, now: Moment) -> Self {
-        Self { at: self.at + (self.at - now) / (PRECISION / 2), ..self }
+    /// A rank after all that are in the slot that starts here.
+    pub(super) fn end_of_slot(self, now: Moment) -> Rank {
+        Self { at: self.at + (self.at - now) / (PRECISION / 2), ..self }.rank(u64::MAX)
     }
 }
 
@@ -42,21 +54,15 @@ pub(super) struct Timeline {
 
 impl Timeline {
     pub(super) fn replace(&mut self, old: Booking, new: Booking) {
-        if new.work > 0 {
-            let index = self.slots.partition_point(|slot| slot.due < new.due);
-            match self.slots.get_mut(index).filter(|slot| slot.due == new.due) {
-                Some(slot) => {
-                    slot.work += new.work;
-                    slot.refusable += new.refusable;
-                }
-                None => self.slots.insert(index, new),
-            }
-        }
-        if old.work > 0 {
-            let index = self.slots.partition_point(|slot| slot.due < old.due);
-            let slot = &mut self.slots[index];
-            slot.work -= old.work;
-            slot.refusable -= old.refusable;
+        for (booking, sign) in [(new, 1), (old, -1)].into_iter().filter(|it| it.0.work > 0) {
+            let index = self.slots.partition_point(|slot| slot.due < booking.due);
+            let Some(slot) = self.slots.get_mut(index).filter(|slot| slot.due == booking.due)
+            else {
+                self.slots.insert(index, booking);
+                continue;
+            };
+            slot.work = slot.work.strict_add_signed(sign * booking.work as i64);
+            slot.refusable = slot.refusable.strict_add_signed(sign * booking.refusable as i64);
             if slot.work == 0 {
                 self.slots.remove(index);
             }

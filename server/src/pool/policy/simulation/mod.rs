@@ -1,6 +1,7 @@
 //! The real policy, in simulated time. Items cost what they are told to, and most reach a
 //! checkpoint after every slice's worth of work.
 
+mod estimates;
 mod promises;
 mod workload;
 
@@ -170,8 +171,8 @@ fn simulate(config: &Config, sources: &[Source], time: Nanos, seed: u64) -> Run 
 
     let Simulation { policy, states, most_paused, most_memory, .. } = simulation;
     assert_eq!(
-        (policy.tasks.queued, policy.waiting(), policy.tasks.cores.free),
-        ([0, 0], 0, config.cores)
+        (policy.tasks.queued.tasks, policy.waiting(), policy.tasks.cores.free),
+        (0, 0, config.cores)
     );
     let outcomes = calls.into_iter().zip(states).map(|(call, state)| {
         let (fate, after) = state.fate.expect("every call has an outcome");
