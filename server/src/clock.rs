@@ -29,6 +29,7 @@ fn read(clock: ClockId) -> Nanos {
 
 /// The CPU time that this thread has used since `start`, or up to 200 µs more.
 #[inline]
+#[cfg_attr(all(test, feature = "model-check"), expect(dead_code))]
 pub(crate) fn cpu_time_between(start: Moment, now: Moment) -> Nanos {
     // The thread's clock costs a system call, so the wall clock stands in between readings.
     const READING_INTERVAL: Nanos = 200 * MICROSECOND;

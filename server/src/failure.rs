@@ -115,6 +115,8 @@ pub(crate) enum Overload {
         Duration::from_nanos(*has)
     )]
     MailboxBacklog { needs: Nanos, has: Nanos },
+    #[error("other work would make this Ask late")]
+    AskBacklog,
     #[error("the queue is full (ACTORPOOL_MAX_QUEUED) and this caller holds the most of it")]
     Queue,
     #[error("calls in flight hold all the memory that they may (ACTORPOOL_CALL_MEMORY)")]
@@ -140,6 +142,7 @@ impl Overload {
         match self {
             // No other replica has the actor.
             Self::Mailbox
+            | Self::AskBacklog
             | Self::MailboxBacklog { .. }
             | Self::ActorMemory
             | Self::Listeners(_) => "try later",

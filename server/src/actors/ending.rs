@@ -119,7 +119,7 @@ impl Actor {
         calls.into_iter().for_each(turn_away);
     }
 
-    fn turn_away(&self, letter: Letter, delivered: bool, failure: &Failure) {
+    pub(super) fn turn_away(&self, letter: Letter, delivered: bool, failure: &Failure) {
         letter.settle(self, delivered, Err(failure.clone())).inspect(|bell| bell.wake_by_ref());
     }
 

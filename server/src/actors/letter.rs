@@ -94,6 +94,10 @@ impl Sender {
 }
 
 impl Letter {
+    pub(super) fn is_ask(&self) -> bool {
+        matches!((&self.subject, &self.sender), (Subject::Message, Sender::Caller(_)))
+    }
+
     /// Tells the sender how it went with `to`, who was given the letter or not.
     pub(super) fn settle(
         self,

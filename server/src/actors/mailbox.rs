@@ -143,7 +143,7 @@ impl Actors {
 }
 
 impl Actor {
-    /// The only admission that a message goes through. A call passes its `courier`.
+    /// A tell that this admits is handled, but the pool may yet refuse an Ask. A call passes its `courier`.
     pub(crate) fn post(
         self: &Arc<Self>,
         message: &[u8],
@@ -230,25 +230,44 @@ impl Actor {
 
     /// It is due when the first of those who wait gives up, or else as a job without a deadline is.
     pub(super) fn new_turn(self: &Arc<Self>, state: &mut State, now: Moment) -> Arc<Task> {
-        let deadlines = state
-            .letters
-            .iter()
-            .take(LETTERS_FOR_DEADLINE)
-            .chain(state.letters.back())
-            .map(|letter| letter.sender.deadline());
-        let latest = now + self.kind.limits.time_allowed(None);
-        let deadline = deadlines.filter(|&deadline| deadline > now).fold(latest, Moment::min);
+        let letters = state.letters.iter().take(LETTERS_FOR_DEADLINE).chain(state.letters.back());
+        let default = now + self.kind.limits.time_allowed(None);
+        let due = |letter: &Letter| match letter.sender.deadline() {
+            Moment::NEVER => (default, false),
+            deadline => (deadline, letter.is_ask() && matches!(state.phase, Phase::Open)),
+        };
+        let first = letters.map(due).filter(|&(deadline, _)| deadline > now).min();
+        let (deadline, for_an_ask) = first.unwrap_or((default, false));
         let terms = Terms {
             caller: self.caller.clone(),
             lane: self.kind.lane,
             arrived: now,
             deadline,
-            class: Class::Turn { slow: state.was_slow },
+            class: Class::Turn { slow: state.was_slow, for_an_ask },
             bytes: 0,
         };
         let turn = Task::new(terms, ActorTurn(self.clone()));
         (state.turn, state.turn_due) = (Arc::downgrade(&turn), deadline);
         turn
+    }
+
+    /// The pool has refused the actor's turn. That refuses the Asks that are due about as soon as
+    /// the turn was, and whatever else waits gets another.
+    pub(super) fn refuse_asks(self: &Arc<Self>, failure: &Failure) {
+        let (now, mut state) = (Moment::now(), self.state.lock());
+        let until = state.turn_due + (state.turn_due - now);
+        let is_refused = |letter: &Letter| letter.is_ask() && letter.sender.deadline() <= until;
+        let refused: VecDeque<_>;
+        (refused, state.letters) =
+            std::mem::take(&mut state.letters).into_iter().partition(is_refused);
+        state.has_turn = false;
+        let is_idle = state.letters.is_empty() && matches!(state.phase, Phase::Open);
+        if is_idle {
+            drop(state);
+        } else {
+            self.ensure_turn(state, now, None);
+        }
+        refused.into_iter().for_each(|letter| self.turn_away(letter, false, failure));
     }
 
     pub(super) fn submit(&self, task: Arc<Task>, now: Moment, courier: Option<&Courier>) {

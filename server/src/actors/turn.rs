@@ -17,7 +17,7 @@ use super::{
 use crate::{
     clock::Moment,
     contexts::Stored,
-    failure::{Failure, Limit},
+    failure::{Failure, Limit, Overload},
     jobs::{OUTPUT_KEY, catch_panic},
     memory::Charge,
     pool::{Bell, Input, SLICE, Turn, Work},
@@ -118,6 +118,10 @@ impl Work for ActorTurn {
 
     fn fail(&self, failure: Failure) -> Bell {
         let (reason, failure) = match failure {
+            Failure::Overloaded(_) => {
+                self.0.refuse_asks(&Failure::Overloaded(Overload::AskBacklog));
+                return None;
+            }
             Failure::DeadlinePassed(_) => {
                 let limit = Limit::TurnTimeout(self.0.actors.turn_timeout);
                 (TerminationReason::Stuck, Failure::TooLarge { what: "the actor's turn", limit })

@@ -42,8 +42,8 @@ pub(super) struct Seat {
     pub held_since: Moment,
     /// How long the watchdog has seen its slice hold a core.
     pub watched: Option<Nanos>,
-    /// The part of that since the slice last reported.
-    pub unreported: Nanos,
+    /// The same since the slice last reported. `None` if it has done so since the last round.
+    pub unreported: Option<Nanos>,
     /// How long it has run since it was told to stop.
     pub overdue: Option<Nanos>,
     /// `None` for the pool's own threads.
@@ -174,7 +174,7 @@ impl Crew {
             thread: None,
             held_since: Moment::default(),
             watched: None,
-            unreported: 0,
+            unreported: None,
             overdue: None,
             visits,
         })
@@ -432,7 +432,7 @@ impl Seat {
     /// counts, since a thread that merely shares its CPU waits as well.
     #[inline]
     fn with_waits(&mut self, progress: Progress) -> Progress {
-        Progress { cpu: progress.cpu.max(std::mem::take(&mut self.unreported) / 2), ..progress }
+        Progress { cpu: progress.cpu.max(self.unreported.take().unwrap_or(0) / 2), ..progress }
     }
 
     pub(super) fn slice_mut(&mut self) -> &mut Slice {

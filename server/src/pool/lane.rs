@@ -33,7 +33,7 @@ impl Lane {
     /// Fails if it holds too many stuck threads to take work of this class.
     #[inline]
     pub(super) fn check(&self, class: Class) -> Result<(), Failure> {
-        if self.stuck < self.limits.max_stuck || !class.is_refusable() {
+        if self.stuck < self.limits.max_stuck || !class.is_new_work() {
             return Ok(());
         }
         Err(Failure::WorkerUnavailable(format!(

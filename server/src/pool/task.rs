@@ -15,7 +15,7 @@ use crate::{
     failure::Failure,
 };
 
-/// Who shares CPU time fairly with whom.
+/// Whom work is counted for. When not all of it fits, those that use most are refused first.
 #[derive(Debug)]
 pub(crate) struct Caller {
     pub id: u64,
@@ -70,9 +70,11 @@ pub(crate) enum Class {
         patch: bool,
         wanted_by: Moment,
     },
-    /// Messages that a mailbox has admitted. An actor is `slow` if its last was not short.
+    /// An actor's messages. It is `slow` if the last was not short. A turn that is `for_an_ask` may
+    /// be refused until it starts, which refuses the Ask.
     Turn {
         slow: bool,
+        for_an_ask: bool,
     },
     /// The JSON of an actor's reply. The actor has changed, so it is written however late.
     ActorReply,
@@ -86,7 +88,8 @@ impl Class {
         if let Self::Batch { items, .. } = self { items } else { 1 }
     }
 
-    pub(crate) fn is_refusable(self) -> bool {
+    /// Whether it is new work, which the limits of the queue and of its lane may turn away.
+    pub(crate) fn is_new_work(self) -> bool {
         !matches!(self, Self::Turn { .. } | Self::ActorReply | Self::Duty)
     }
 

@@ -1,5 +1,5 @@
 //! Answers at deadlines, whatever the pool's threads are doing, and writes off those that do not
-//! come back. It makes a round every millisecond while there is work, and sleeps when there is none.
+//! come back. It makes a round about every millisecond while there is work, and otherwise sleeps.
 
 use std::{
     io,
@@ -23,6 +23,10 @@ use crate::{
 
 const ROUND: Nanos = MILLISECOND;
 
+/// While every core is busy with jobs that reach checkpoints and no deadline is near, a round only
+/// interrupts one of them.
+const RELAXED_ROUND: Nanos = 4 * MILLISECOND;
+
 /// A job that is overdue by this many times the grace is taken never to return. Until then it may
 /// merely be slow.
 const GRACES_UNTIL_STUCK: u64 = 50;
@@ -42,6 +46,8 @@ pub(super) struct Watch {
     /// A slice has ended since the last round.
     pub progressed: bool,
     last_round: Moment,
+    /// The time from that to the next.
+    pause: Nanos,
 }
 
 impl Watch {
@@ -60,16 +66,16 @@ pub(super) fn spawn(shared: &Arc<Shared>) -> io::Result<()> {
 
 fn watch(shared: &Arc<Shared>) {
     loop {
-        let (busy, closed) = shared.with_crew(|crew, effects| {
+        let (pause, closed) = shared.with_crew(|crew, effects| {
             crew.make_round(shared.config.stuck_grace, sync::now(), effects);
             let busy = std::mem::take(&mut crew.watch.active) || !crew.policy.tasks.is_empty();
             crew.watch.dormant = (!busy).then(thread::current);
-            (busy, crew.closed)
+            (busy.then_some(crew.watch.pause), crew.closed)
         });
-        match (busy, closed) {
-            (true, _) => thread::sleep(Duration::from_nanos(ROUND)),
-            (false, false) => thread::park(),
-            (false, true) => return,
+        match (pause, closed) {
+            (Some(pause), _) => thread::sleep(Duration::from_nanos(pause)),
+            (None, false) => thread::park(),
+            (None, true) => return,
         }
     }
 }
@@ -77,12 +83,12 @@ fn watch(shared: &Arc<Shared>) {
 impl Crew {
     pub(super) fn make_round(&mut self, grace: Nanos, now: Moment, effects: &mut Effects) {
         // When the whole process is frozen, as under a CPU quota, jobs cannot stop either.
-        let elapsed = (now - self.watch.last_round).min(4 * ROUND);
+        let elapsed = (now - self.watch.last_round).min(self.watch.pause + 3 * ROUND);
         self.watch.last_round = now;
         self.policy.tasks.review(now);
 
         let mut stalled = !std::mem::take(&mut self.watch.progressed);
-        let mut overdue = Vec::new();
+        let (mut overdue, mut all_report) = (Vec::new(), self.free_cores == 0);
         for (id, seat) in &mut self.seats {
             seat.relieve_if_overdue(now, effects);
             let watches = matches!(seat.role, Role::Running | Role::WrittenOff { stuck: None });
@@ -91,7 +97,8 @@ impl Crew {
                 seat.cursor.time_is_up.store(true, Relaxed);
                 stalled = true;
             }
-            seat.unreported += seat.watched.map_or(0, |_| elapsed);
+            all_report &= seat.unreported.is_none() && seat.visits.is_none();
+            seat.unreported = Some(seat.unreported.map_or(0, |time| time + elapsed));
             let watched = *seat.watched.insert(seat.watched.map_or(0, |time| time + elapsed));
             let task = &slice.task;
             let ran_too_long = watched > self.lanes[task.terms.lane].limits.max_run;
@@ -108,6 +115,8 @@ impl Crew {
                 overdue.push(id);
             }
         }
+        let longest = if all_report && overdue.is_empty() { RELAXED_ROUND } else { ROUND };
+        self.watch.pause = (self.policy.tasks.next_deadline - now).clamp(ROUND, longest);
         for seat in overdue {
             self.note_overdue(seat, elapsed, grace, now, effects);
         }
@@ -144,7 +153,7 @@ impl Crew {
         if seat.role == Role::Running && overdue >= grace && may_replace {
             lane.written_off += 1;
             let next = seat.cursor.item.load(Relaxed) + 1;
-            let held = std::mem::take(&mut seat.unreported);
+            let held = seat.unreported.take().unwrap_or(0);
             lane.busy += held;
             let progress = Progress { next, cpu: held, held, memory: 0 };
             self.policy.finish(seat.slice_mut(), progress, Ending::Stopped, now);

@@ -60,9 +60,10 @@ pub struct Settings {
     pub start_timeout: Duration,
     /// The time limit of a context's preparation.
     pub prepare_timeout: Duration,
-    /// How long a job may run on after it was told to stop, before its thread is written off.
+    /// How long a job may run on after it was told to stop, before its thread is written off. After
+    /// fifty times as long it counts as stuck.
     pub stuck_grace: Duration,
-    /// The written-off threads at which a worker is refused. `None` means twice the parallelism,
+    /// The stuck threads at which a worker is refused. `None` means twice the parallelism,
     /// and at least four.
     pub max_stuck_threads: Option<usize>,
     /// Liveness fails once a thread has been stuck for about this long.

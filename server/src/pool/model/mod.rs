@@ -67,6 +67,7 @@ struct Job {
     input: [u8; 8],
     cores: Arc<Cores>,
     runs: Vec<AtomicUsize>,
+    restarts: AtomicUsize,
     left: AtomicUsize,
     outcome: std::sync::OnceLock<Result<(), Failure>>,
     heard: Arc<Signal>,
@@ -119,6 +120,11 @@ impl Work for Job {
             let step = Step { turn, cores: &self.cores };
             let result = may_run.map_err(Failure::from).and_then(|()| (self.code)(&step));
             self.cores.leave();
+            if result.is_err() && turn.take_back_item() {
+                self.runs[item as usize].fetch_sub(1, SeqCst);
+                self.restarts.fetch_add(1, SeqCst);
+                return None;
+            }
             if result.is_err() || self.left.fetch_sub(1, SeqCst) == 1 {
                 return self.answer(result);
             }
@@ -173,6 +179,7 @@ impl Model {
             input: (self.inputs.fetch_add(1, SeqCst) as u64).to_le_bytes(),
             cores: self.cores.clone(),
             runs: (0..items).map(|_| 0.into()).collect(),
+            restarts: 0.into(),
             left: (items as usize).into(),
             outcome: Default::default(),
             heard: Arc::default(),
@@ -295,6 +302,49 @@ fn a_cancel_reaches_its_own_job_wherever_that_is() {
         assert_eq!((outcome(&second), outcome(&long)), (Ok(()), Err("CANCELLED")));
         assert!(matches!(outcome(&first), Ok(()) | Err("CANCELLED")));
         canceller.join().unwrap();
+        model.settle();
+    });
+}
+
+#[test]
+fn trials_that_fail_pause_or_start_again_and_each_job_ends_once() {
+    static RESTARTS: AtomicUsize = AtomicUsize::new(0);
+    check(|| {
+        let model = Model::new(1);
+        let long = |step: &Step| (0..5).try_for_each(|_| step.work(SLICE));
+        let jobs = [4, 3, 2, 1, 5].map(|order| model.enqueue(1, order * FOREVER, long));
+        let cancelled: Arc<Task> = jobs[4].clone();
+        let canceller =
+            concurrently(&model, move |it| it.pool.cancel(&cancelled, Failure::Cancelled));
+        for job in &jobs[..4] {
+            assert_eq!(outcome(job), Ok(()));
+            RESTARTS.fetch_add(job.work.restarts.load(SeqCst), SeqCst);
+        }
+        canceller.join().unwrap();
+        model.settle();
+    });
+    assert!(RESTARTS.load(SeqCst) > 0, "no schedule has restarted a job");
+}
+
+#[test]
+fn a_job_that_waits_for_an_overdue_one_with_its_input_runs_when_that_returns() {
+    check(|| {
+        let model = Model::new(2);
+        model.cores.limit.store(3, SeqCst);
+        let (started, gate) = (Arc::new(Signal::default()), Arc::new(Signal::default()));
+        let (start, held) = (started.clone(), gate.clone());
+        let overdue = model.submit(1, FOREVER, move |_| {
+            start.set();
+            held.wait();
+            Ok(())
+        });
+        started.wait();
+        model.pool.cancel(&*overdue, Failure::Cancelled);
+        model.round();
+        model.inputs.store(0, SeqCst);
+        let retry = model.tiny();
+        gate.set();
+        assert_eq!(outcome(&retry), Ok(()));
         model.settle();
     });
 }

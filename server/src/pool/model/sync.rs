@@ -32,8 +32,9 @@ pub(crate) fn now() -> Moment {
     NOW.get()
 }
 
+/// Other threads move the clock too, but no step of a model is longer than this.
 pub(crate) fn cpu_time_between(start: Moment, now: Moment) -> Nanos {
-    now - start
+    (now - start).min(2 * crate::pool::SLICE)
 }
 
 pub(crate) fn advance(time: Nanos) {

@@ -4,13 +4,13 @@ use std::cmp::Reverse;
 
 use super::{
     TICK,
-    backlog::{Backlog, EntryId, Scope},
+    backlog::{Backlog, EntryId, Group, POOL},
     entry::Entry,
     history::History,
     timeline::Due,
     traffic::Forecast,
 };
-use crate::{clock::Nanos, failure::Overload, pool::Class};
+use crate::{clock::Nanos, failure::Overload};
 
 /// The part of its time that a newcomer may be expected to wait, since estimates scatter.
 pub(crate) const MARGIN: f64 = 0.8;
@@ -24,8 +24,8 @@ const SPARE: f64 = TICK as f64 / 4.0;
 /// A caller counts as above its share if it has this much of the heaviest rival's load.
 const HEAVY: f64 = 0.8;
 
-/// Who is refused is chosen among this many of the last in line, or as many as it takes. For one
-/// newcomer no more than its square are looked at.
+/// Who is refused is chosen among this many of the last in line, or as many as it takes. One
+/// newcomer looks at no more than 32 times as many.
 pub(super) const CANDIDATES: usize = 32;
 
 /// Work that would be late: `excess` must go from what ranks no later than `due`.
@@ -40,26 +40,31 @@ pub(super) struct Test<'a> {
     pub backlog: &'a Backlog,
     pub history: &'a History,
     pub forecast: &'a Forecast,
-    pub scope: &'a Scope,
+    /// What is tested, the cores that it may use, and those of the whole pool.
+    pub group: usize,
+    pub cores: usize,
+    pub all_cores: usize,
     pub newcomer: Option<EntryId>,
 }
 
 impl Test<'_> {
     /// The first slot past `after` that would be late, and that the newcomer is to blame for.
     pub(super) fn first_miss(&self, after: Option<Due>) -> Option<Miss> {
-        let (now, cores) = (self.forecast.now, self.scope.cores);
+        let (now, cores) = (self.forecast.now, self.cores);
         let capacity = cores as f64 * self.forecast.speed;
         let newcomer = self.newcomer.map(|id| &self.backlog.entries[id]);
         let is_expected = newcomer.is_some_and(|entry| self.is_expected(entry));
         let first = newcomer.map(|entry| entry.plan.booking.due);
-        for (slot, total) in self.scope.timeline.totals(capacity, now) {
+        for (slot, total) in self.backlog.groups[self.group].timeline.totals(capacity, now) {
             let due = Some(slot.due);
             if due <= after || due < first {
                 continue;
             }
-            let time = self.forecast.time_for(slot.due, cores);
+            let time = self.time_for(slot.due);
             let excess = match newcomer.map(|entry| (entry, entry.plan.booking.work as f64)) {
+                // Only work that has not begun can make way.
                 None => (total - MARGIN_ONCE_ADMITTED * time).min(slot.refusable as f64),
+                // Would the newcomer itself be on time? And then, would the work after it?
                 Some((entry, own)) if due == first => total - own - self.room_before(entry),
                 Some((entry, _)) if is_expected || slot.due.behind != entry.due.behind => break,
                 // A slot that is late without the newcomer is not its fault.
@@ -79,22 +84,23 @@ impl Test<'_> {
 
     /// How much work may go before `entry`. It is negative if `entry` would be late even so.
     fn room_before(&self, entry: &Entry) -> f64 {
-        let (cores, items) = (self.scope.cores as f64, f64::from(entry.task.terms.class.items()));
-        let (work, width) = match entry.task.terms.class {
-            Class::Batch { partial: true, .. } => (entry.plan.booking.work as f64 / items, 1.0),
-            _ => (entry.plan.booking.work as f64, items.min(cores)),
-        };
+        let (cores, work) = (self.cores as f64, entry.plan.booking.work as f64);
         // An item cannot be spread over cores.
+        let width = cores.min(entry.task.terms.class.items().into());
         let wait = (entry.due.at - self.forecast.now) as f64 * self.forecast.speed - work / width;
-        MARGIN * (self.forecast.time_for(entry.due, self.scope.cores) - work).min(cores * wait)
+        MARGIN * (self.time_for(entry.due) - work).min(cores * wait)
+    }
+
+    fn time_for(&self, due: Due) -> f64 {
+        self.forecast.time_for(due, self.all_cores) * self.cores as f64 / self.all_cores as f64
     }
 
     /// Whether all that is due later was admitted with room for `entry`.
     fn is_expected(&self, entry: &Entry) -> bool {
         let refused = self.history.profiles[entry.keys.profile].refused.get(self.forecast.now);
         entry.is_urgent()
-            && refused < SPARE * self.scope.cores as f64
-            && self.forecast.covers_urgent_work(self.scope.cores)
+            && (refused as f64) < SPARE * self.all_cores as f64
+            && self.forecast.covers_urgent_work(self.all_cores)
     }
 
     /// The tasks to refuse for `miss`: the largest of the callers that use most, and among equals
@@ -102,7 +108,7 @@ impl Test<'_> {
     pub(super) fn victims(&self, miss: &Miss) -> Vec<EntryId> {
         let (entries, mut victims) = (&self.backlog.entries, self.candidates(miss));
         let (callers, now) = (&self.history.callers, self.forecast.now);
-        let load = |id: EntryId| callers[entries[id].keys.caller].load.get(now);
+        let load = |id: EntryId| callers[entries[id].keys.caller].load.get(now) as f64;
         let heavy = HEAVY * victims.iter().map(|&id| load(id)).fold(0.0, f64::max);
         victims.sort_by_cached_key(|&id| {
             // Refusing the newcomer wastes nobody's waiting, so it loses to one of about its size.
@@ -123,14 +129,18 @@ impl Test<'_> {
     fn candidates(&self, miss: &Miss) -> Vec<EntryId> {
         let entries = &self.backlog.entries;
         let may_go = |&id: &EntryId| {
-            let (entry, booking) = (&entries[id], entries[id].plan.booking);
-            (booking.refusable > 0 && booking.due <= miss.due && Some(id) != self.newcomer)
-                && self.scope.lane.is_none_or(|lane| lane == entry.task.terms.lane)
+            let booking = entries[id].plan.booking;
+            booking.refusable > 0 && booking.due <= miss.due && Some(id) != self.newcomer
         };
         let limit = self.newcomer.map_or(usize::MAX, |_| CANDIDATES * CANDIDATES);
         let last = miss.due.end_of_slot(self.forecast.now);
         let mut candidates = Vec::from_iter(self.newcomer);
-        for queue in &self.backlog.queues {
+        let groups = if self.group == POOL {
+            0..self.backlog.groups.len()
+        } else {
+            self.group..self.group + 1
+        };
+        for Group { queue, .. } in &self.backlog.groups[groups] {
             let ids = queue.range(..=last).rev().map(|(_, &id)| id).take(limit).filter(may_go);
             let (mut count, mut work) = (0, 0.0);
             candidates.extend(ids.take_while(|&id| {

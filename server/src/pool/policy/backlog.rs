@@ -8,59 +8,66 @@ use super::{
     WAKE_TIME,
     cores::Needs,
     entry::{Entry, Phase, Plan},
-    timeline::{Rank, Timeline},
+    timeline::{Booking, Rank, Timeline},
 };
 use crate::{
     clock::Nanos,
-    pool::{Config, LaneId},
+    pool::{Config, LaneLimits},
 };
 
 pub(super) type EntryId = usize;
 
-/// Cores whose work is admitted together: the whole pool, or those of a lane with a cap.
-pub(super) struct Scope {
-    pub lane: Option<LaneId>,
-    pub cores: usize,
+/// Work that is held to fewer cores than the pool has: a lane with a cap, or all that has [`Needs`].
+/// It has a queue of its own, so that it holds up nothing else, and is admitted for those cores too.
+#[derive(Default, Clone)]
+pub(super) struct Group {
+    pub queue: BTreeMap<Rank, EntryId>,
     pub timeline: Timeline,
 }
+
+/// The group of all other work. Its timeline has the whole pool's.
+pub(super) const POOL: usize = 0;
+const WITH_NEEDS: usize = 1;
 
 pub(super) struct Backlog {
     /// A change to one shows in the rest at the next [`Self::requeue`].
     pub entries: Slab<Entry>,
-    /// The whole pool's comes first.
-    pub scopes: Vec<Scope>,
-    /// One for each scope, and a last for work with [`Needs`]. Work that may have to wait for more
-    /// than a core is kept apart so that it holds up nothing else.
-    pub queues: Vec<BTreeMap<Rank, EntryId>>,
+    pub groups: Vec<Group>,
     /// The work that waits for a core, with no item counted as more than [`WAKE_TIME`].
     pub waiting: Nanos,
-    /// By lane: its own scope, or 0.
-    pub scope_of: Vec<usize>,
+    /// By lane: its own group, if it has a cap.
+    capped: Vec<Option<usize>>,
 }
 
 impl Backlog {
     pub(super) fn new(config: &Config) -> Self {
-        let scope = |lane, cores| Scope { lane, cores, timeline: Timeline::default() };
-        let mut scopes = vec![scope(None, config.cores)];
-        let mut scope_of = vec![0; config.lanes.len()];
-        for (lane, limits) in config.lanes.iter().enumerate() {
-            if limits.max_cores < config.cores {
-                scope_of[lane] = scopes.len();
-                scopes.push(scope(Some(lane), limits.max_cores));
-            }
+        let mut next = WITH_NEEDS + 1..;
+        let group = |lane: &LaneLimits| (lane.max_cores < config.cores).then(|| next.next())?;
+        let capped = config.lanes.iter().map(group).collect();
+        Self {
+            entries: Slab::new(),
+            groups: vec![Group::default(); next.start],
+            waiting: 0,
+            capped,
         }
-        let queues = vec![BTreeMap::new(); scopes.len() + 1];
-        Self { entries: Slab::new(), scopes, queues, waiting: 0, scope_of }
+    }
+
+    pub(super) fn group_of(&self, id: EntryId) -> usize {
+        let Entry { task, plan, .. } = &self.entries[id];
+        let has_needs = plan.needs != Needs::default();
+        self.capped[task.terms.lane].unwrap_or(if has_needs { WITH_NEEDS } else { POOL })
     }
 
     /// Gives an entry a new plan.
     pub(super) fn replan(&mut self, id: EntryId, plan: Plan) {
-        let entry = &mut self.entries[id];
-        let (old, scope) = (entry.plan.booking, self.scope_of[entry.task.terms.lane]);
-        entry.plan = plan;
-        if old != plan.booking {
-            for scope in [0].into_iter().chain((scope > 0).then_some(scope)) {
-                self.scopes[scope].timeline.replace(old, plan.booking);
+        let old_group = self.group_of(id);
+        let (old, none) =
+            (std::mem::replace(&mut self.entries[id].plan, plan).booking, Booking::default());
+        let group = self.group_of(id);
+        if (old, old_group) != (plan.booking, group) {
+            self.groups[POOL].timeline.replace(old, plan.booking);
+            for (group, old, new) in [(old_group, old, none), (group, none, plan.booking)] {
+                (group != POOL).then(|| self.groups[group].timeline.replace(old, new));
             }
         }
         self.requeue(id);
@@ -68,16 +75,13 @@ impl Backlog {
 
     /// Puts an entry where its plan and its waiting items say that it belongs.
     pub(super) fn requeue(&mut self, id: EntryId) {
+        let group = self.group_of(id);
         let entry = &mut self.entries[id];
         let items = if entry.phase == Phase::Held { 0 } else { entry.waiting_items() };
-        let queue = match self.scope_of[entry.task.terms.lane] {
-            0 if entry.plan.needs != Needs::default() => self.scopes.len(),
-            scope => scope,
-        };
-        let place = (items > 0).then_some((queue, entry.plan.rank));
+        let place = (items > 0).then_some((group, entry.plan.rank));
         if entry.place != place {
-            entry.place.map(|(queue, rank)| self.queues[queue].remove(&rank));
-            place.map(|(queue, rank)| self.queues[queue].insert(rank, id));
+            entry.place.map(|(group, rank)| self.groups[group].queue.remove(&rank));
+            place.map(|(group, rank)| self.groups[group].queue.insert(rank, id));
             entry.place = place;
         }
         let weight = items * entry.plan.each.map_or(WAKE_TIME, |each| each.clamp(1, WAKE_TIME));
@@ -98,6 +102,6 @@ impl Backlog {
 
     /// The first of each queue.
     pub(super) fn fronts(&self) -> impl Iterator<Item = EntryId> {
-        self.queues.iter().filter_map(|queue| queue.first_key_value()).map(|(_, &id)| id)
+        self.groups.iter().filter_map(|it| it.queue.first_key_value()).map(|(_, &id)| id)
     }
 }

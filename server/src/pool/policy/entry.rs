@@ -105,7 +105,10 @@ impl Entry {
     }
 
     pub(super) fn is_refusable(&self) -> bool {
-        self.task.terms.class.is_refusable() && self.phase <= Phase::Tried && self.spent <= BEGUN
+        match self.task.terms.class {
+            Class::Turn { for_an_ask, .. } => for_an_ask && self.phase == Phase::Fresh,
+            class => class.is_new_work() && self.phase <= Phase::Tried && self.spent <= BEGUN,
+        }
     }
 
     /// The lowest item that waits.
@@ -156,7 +159,11 @@ impl Entry {
             Some(each) => Some((done_cpu + weight(each) * each) / (done + weight(each))),
             None => Some(done_cpu / done),
         };
-        let left = u64::from(self.task.terms.class.items()) - done;
+        let left = match self.task.terms.class {
+            // It makes do with what time there is.
+            Class::Batch { partial: true, .. } => 1,
+            class => u64::from(class.items()) - done,
+        };
         let work = each.unwrap_or(0).saturating_mul(left);
         // An item that has outlasted its estimate is not about to end. The cap keeps sums in range.
         let under_way = self.spent - done_cpu;

@@ -9,29 +9,24 @@ const STEPS_PER_WINDOW: u64 = 16;
 /// window adds.
 #[derive(Default)]
 pub(super) struct Fading<const WINDOW: Nanos> {
-    value: f64,
+    value: u64,
     step: u64,
 }
 
 impl<const WINDOW: Nanos> Fading<WINDOW> {
-    pub(super) fn get(&self, now: Moment) -> f64 {
+    pub(super) fn get(&self, now: Moment) -> u64 {
         match Self::step_at(now).saturating_sub(self.step) {
-            steps if steps == 0 || self.value < 1.0 => self.value,
-            steps => self.value * (-(steps as f64) / STEPS_PER_WINDOW as f64).exp(),
+            steps if steps == 0 || self.value == 0 => self.value,
+            steps => (self.value as f64 * (-(steps as f64) / STEPS_PER_WINDOW as f64).exp()) as u64,
         }
     }
 
-    /// `amount` may be negative. The value never is.
-    pub(super) fn add(&mut self, amount: f64, now: Moment) {
-        self.set((self.get(now) + amount).max(0.0), now);
+    pub(super) fn add(&mut self, amount: u64, now: Moment) {
+        self.update(|value| value.saturating_add(amount), now);
     }
 
-    pub(super) fn raise_to(&mut self, value: f64, now: Moment) {
-        self.set(self.get(now).max(value), now);
-    }
-
-    fn set(&mut self, value: f64, now: Moment) {
-        *self = Self { value, step: self.step.max(Self::step_at(now)) };
+    pub(super) fn update(&mut self, change: impl FnOnce(u64) -> u64, now: Moment) {
+        *self = Self { value: change(self.get(now)), step: self.step.max(Self::step_at(now)) };
     }
 
     fn step_at(now: Moment) -> u64 {

@@ -21,7 +21,7 @@ const SLOW_WINDOW: Nanos = 14_427 * MILLISECOND;
 /// The lane and the class, with the time allowed, the items and the bytes as orders of magnitude.
 fn profile_of(terms: &Terms) -> u64 {
     let class = match terms.class {
-        Class::Preparation { patch: flag, .. } | Class::Turn { slow: flag } => u8::from(flag),
+        Class::Preparation { patch: flag, .. } | Class::Turn { slow: flag, .. } => u8::from(flag),
         Class::Batch { .. } => 2,
         Class::Job | Class::Conversion | Class::ActorReply | Class::Duty => 3,
     };
@@ -119,6 +119,13 @@ impl History {
         }
     }
 
+    /// A caller's load has the work that is booked for it, until that has been done or refused.
+    pub(super) fn rebook(&mut self, keys: Keys, old: Nanos, new: Nanos, now: Moment) {
+        if old != new {
+            self.callers[keys.caller].load.update(|load| (load + new).saturating_sub(old), now);
+        }
+    }
+
     /// What an item should cost. All callers' mean is the more exact, unless this one's differs
     /// by more than scatter explains.
     pub(super) fn mean(&self, keys: Keys, now: Moment) -> Option<Nanos> {
@@ -133,12 +140,12 @@ impl History {
     /// for a small fraction of what another does is only a bystander.
     pub(super) fn floods(&mut self, keys: Keys, work: Nanos, cores: usize, now: Moment) -> bool {
         let (asked, profile) = (&mut self.flows[keys.flow].asked, &mut self.profiles[keys.profile]);
-        asked.add(work as f64, now);
-        profile.most_asked_by_a_flow.raise_to(asked.get(now), now);
-        if profile.refused.get(now) > cores as f64 * WINDOW as f64 {
+        asked.add(work, now);
+        profile.most_asked_by_a_flow.update(|most| most.max(asked.get(now)), now);
+        if profile.refused.get(now) > cores as u64 * WINDOW {
             profile.floods_until = now + SECOND;
         }
-        now < profile.floods_until && 16.0 * asked.get(now) > profile.most_asked_by_a_flow.get(now)
+        now < profile.floods_until && 16 * asked.get(now) > profile.most_asked_by_a_flow.get(now)
     }
 
     #[cold]

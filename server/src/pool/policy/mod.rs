@@ -174,11 +174,11 @@ impl Policy {
         if !entry.next_item().is_some_and(|item| entry.task.wants(item)) {
             self.tasks.enter(id, Phase::Begun);
             self.tasks.backlog.entries[id].drop_waiting_items();
-            self.tasks.replan(id, now);
+            self.tasks.update(id, now);
             return None;
         } else if trial_is_over {
             entry.promotion = None;
-            self.tasks.replan(id, now);
+            self.tasks.update(id, now);
             return None;
         }
 
@@ -188,7 +188,7 @@ impl Policy {
         entry.slices += 1;
         self.tasks.enter(id, if was_promoted { Phase::Tried } else { Phase::Begun });
         if booking.refusable > 0 {
-            self.tasks.replan(id, now)
+            self.tasks.update(id, now)
         } else {
             self.tasks.backlog.requeue(id)
         }
@@ -202,7 +202,7 @@ impl Policy {
         self.report(slice, progress, now);
         slice.expected = None;
         self.tasks.backlog.entries[slice.id].note_done(0, slice.cpu);
-        self.tasks.replan(slice.id, now);
+        self.tasks.update(slice.id, now);
     }
 
     /// After an overrun: whether earlier work should have the slice's core. `can_start` says whether
@@ -263,13 +263,15 @@ impl Policy {
         let wasted = &mut history.profiles[entry.keys.profile].wasted;
         let passed_trial = entry.promotion.is_some_and(|it| it.is_trial && entry.spent < it.cpu);
         match how {
-            Ending::Restarted => wasted.add(slice.cpu as f64, now),
+            Ending::Restarted => wasted.add(slice.cpu, now),
             // A trial that succeeds makes up for one that did not.
-            Ending::Finished if passed_trial => wasted.add(-2.0 * SLICE as f64, now),
+            Ending::Finished if passed_trial => {
+                wasted.update(|it| it.saturating_sub(2 * SLICE), now)
+            }
             Ending::Held if entry.phase != Phase::Ended => entry.phase = Phase::Held,
             _ => {}
         }
-        self.tasks.replan(slice.id, now);
+        self.tasks.update(slice.id, now);
     }
 
     /// Books a slice's time and memory, and takes back the items that it has not started.
@@ -286,13 +288,17 @@ impl Policy {
         traffic.record(cpu, held, due.map(|due| due - slice.task.terms.arrived), now);
         let caller = &mut history.callers[entry.keys.caller];
         let profile = &mut history.profiles[entry.keys.profile];
-        caller.load.add(cpu as f64, now);
-        caller.held.add(held as f64, now);
+        caller.load.add(cpu, now);
+        caller.held.add(held, now);
         if cpu > SHORT {
-            profile.stretch.raise_to(cpu as f64, now);
+            profile.stretch.update(|most| most.max(cpu), now);
+            // Nothing could end this trial in time.
+            if entry.promotion.is_some_and(|it| it.is_trial) {
+                profile.wasted.add(cpu, now);
+            }
         }
         if memory >= ranking.least_memory {
-            profile.memory.raise_to(memory as f64, now);
+            profile.memory.update(|most| most.max(memory as u64), now);
             cores.memory += memory.saturating_sub(slice.needs.memory);
             slice.needs.memory = memory.max(slice.needs.memory);
         }

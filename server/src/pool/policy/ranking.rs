@@ -33,6 +33,7 @@ pub(super) enum Trial {
     Never,
     /// Its flow is new, or has had short tasks lately.
     IfInDoubt,
+    /// Its flow has had only long ones.
     IfLong,
 }
 
@@ -66,22 +67,22 @@ impl Ranking {
                 let least = least.or_else(|| whole(history.profiles[keys.profile].cost.least(now)));
                 (least.map_or(mean, |least| mean.min(LEEWAY * least)), false)
             }
-            None if trial == Trial::IfInDoubt && least <= Some(SHORT) => {
+            None if trial == Trial::IfInDoubt && least.is_none_or(|it| it <= SHORT) => {
                 (least.unwrap_or(GUESS), true)
             }
-            None if trial == Trial::IfLong && least > Some(SHORT) => (GUESS, true),
+            None if trial == Trial::IfLong && least.is_some_and(|it| it > SHORT) => (GUESS, true),
             None => return,
         };
         let may_be_tried = !is_trial || self.may_try(entry, history, now);
         let flow = &mut history.flows[keys.flow].promoted;
-        let (own, all) = (flow.get(now) as Nanos, self.promoted.get(now) as Nanos);
+        let (own, all) = (flow.get(now), self.promoted.get(now));
         let latest = (entry.due.at - now) / 2;
         // A flow's own part counts twice, so those that have had little always find room.
         if !may_be_tried || STRETCH * hope > latest || own + hope + all > MAX_DELAY * self.cores {
             return;
         }
-        flow.add(hope as f64, now);
-        self.promoted.add(hope as f64, now);
+        flow.add(hope, now);
+        self.promoted.add(hope, now);
         let due = now + latest.min(STRETCH * (hope + own / self.cores));
         let cpu = (LEEWAY * hope).clamp(LEEWAY * GUESS, 2 * SHORT);
         entry.promotion = Some(Promotion { due, cpu, is_trial });
@@ -89,7 +90,7 @@ impl Ranking {
 
     /// Whether trials of tasks like `entry` are worth what they have wasted lately.
     pub(super) fn may_try(&self, entry: &Entry, history: &History, now: Moment) -> bool {
-        history.profiles[entry.keys.profile].wasted.get(now) < (MAX_WASTE * self.cores) as f64
+        history.profiles[entry.keys.profile].wasted.get(now) < MAX_WASTE * self.cores
     }
 
     pub(super) fn plan(&self, entry: &Entry, history: &History, now: Moment) -> Plan {
@@ -108,14 +109,13 @@ impl Ranking {
         let mut plan = Plan { rank: due.rank(entry.arrival), each, ..Plan::default() };
         if entry.promotion.is_none_or(|promotion| promotion.is_trial) {
             let profile = &history.profiles[entry.keys.profile];
-            let [memory, stretch] =
-                [&profile.memory, &profile.stretch].map(|it| it.get(now) as u64);
-            plan.needs.memory =
-                if memory as usize >= self.least_memory { memory as usize } else { 0 };
-            plan.needs.cannot_pause = stretch > MAX_DELAY && !entry.is_urgent();
+            let memory = profile.memory.get(now) as usize;
+            plan.needs.memory = if memory >= self.least_memory { memory } else { 0 };
+            plan.needs.cannot_pause = profile.stretch.get(now) > MAX_DELAY && !entry.is_urgent();
         }
-        // Until it is tested it is promoted, and the forecast has left room for it.
-        if entry.tested {
+        // The forecast leaves room for promoted work, and nobody is refused for the sake of a tell.
+        if entry.tested && !matches!(entry.task.terms.class, Class::Turn { for_an_ask: false, .. })
+        {
             let waits = entry.next_item().is_some();
             let refusable = if waits && entry.is_refusable() { work } else { 0 };
             plan.booking = Booking { due: entry.due.slot(now), work, refusable };

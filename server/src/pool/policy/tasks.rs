@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{
     SHORT, TICK, WINDOW,
     admission::{CANDIDATES, Test},
-    backlog::{Backlog, EntryId},
+    backlog::{Backlog, EntryId, POOL},
     cores::{Cores, Needs},
     entry::{Entry, Phase},
     history::{History, Queued},
@@ -32,7 +32,8 @@ pub(in crate::pool) struct Tasks {
     pub(super) ranking: Ranking,
     pub(super) cores: Cores,
     arrivals: u64,
-    next_deadline: Moment,
+    /// No task stops before this.
+    pub next_deadline: Moment,
     next_review: Moment,
 }
 
@@ -80,18 +81,18 @@ impl Tasks {
     fn promote(&mut self, id: EntryId, trial: Trial, now: Moment) {
         if let Some(entry) = self.backlog.entries.get_mut(id).filter(|it| it.promotion.is_none()) {
             self.ranking.promote(entry, trial, &mut self.history, now);
-            self.replan(id, now);
+            self.update(id, now);
         }
     }
 
-    /// Brings a task's rank and booking up to date, tests it if that is due, and removes it if
-    /// none of its items is left. Other tasks may be gone afterwards too.
-    pub(super) fn replan(&mut self, id: EntryId, now: Moment) {
+    /// Acts on a change to a task: removes it if none of its items is left, or else brings its rank
+    /// and booking up to date and, when that is due, tests it. The test may refuse other tasks.
+    pub(super) fn update(&mut self, id: EntryId, now: Moment) {
         let Self { backlog, history, .. } = self;
         let entry = &mut backlog.entries[id];
-        let (keys, booked) = (entry.keys, entry.plan.booking.work as f64);
+        let (keys, booked) = (entry.keys, entry.plan.booking.work);
         if entry.slices == 0 && entry.next_item().is_none() {
-            history.callers[keys.caller].load.add(-booked, now);
+            history.rebook(keys, booked, 0, now);
             history.close(keys, entry.measured(), now);
             return backlog.remove(id);
         }
@@ -108,12 +109,12 @@ impl Tasks {
         }
         let needs_test = is_newcomer && entry.is_refusable();
         let plan = self.ranking.plan(entry, history, now);
-        history.callers[keys.caller].load.add(plan.booking.work as f64 - booked, now);
-        let scope = backlog.scope_of[entry.task.terms.lane];
+        history.rebook(keys, booked, plan.booking.work, now);
         backlog.replan(id, plan);
-        let needs_test = needs_test && !self.has_idle_core(id, now);
-        if needs_test && (scope == 0 || self.shed(Some(id), scope, now)) {
-            self.shed(Some(id), 0, now);
+        if needs_test && !self.has_idle_core(id, now) {
+            let group = self.backlog.group_of(id);
+            let is_in = group == POOL || self.shed(Some(id), group, now);
+            is_in.then(|| self.shed(Some(id), POOL, now));
         }
     }
 
@@ -125,21 +126,33 @@ impl Tasks {
     /// Whether the next slice of a task may take a core.
     pub(super) fn may_start(&self, id: EntryId, now: Moment) -> bool {
         let Entry { task, plan, .. } = &self.backlog.entries[id];
-        let urgent = || match now < self.ranking.urgent_work_until {
-            true => self.traffic.forecast(now).urgent_cores() as usize + 1,
-            false => 0,
-        };
+        let can_meet =
+            |needs| self.cores.can_meet(needs, self.queued.bytes, self.urgent_cores(now));
         self.cores.room[task.terms.lane] > 0
-            && (plan.needs == Needs::default()
-                || self.cores.can_meet(plan.needs, self.queued.bytes, urgent))
+            && (plan.needs == Needs::default() || can_meet(plan.needs))
     }
 
-    /// Refuses tasks until the rest of `scope` would be on time. False if the newcomer has gone.
-    fn shed(&mut self, newcomer: Option<EntryId>, scope: usize, now: Moment) -> bool {
+    /// Those to keep from work that cannot pause.
+    fn urgent_cores(&self, now: Moment) -> usize {
+        let has_ticks = now < self.ranking.urgent_work_until;
+        if has_ticks { self.traffic.forecast(now).urgent_cores() as usize + 1 } else { 0 }
+    }
+
+    /// Refuses tasks until the rest of `group` would be on time. False if the newcomer has gone.
+    fn shed(&mut self, newcomer: Option<EntryId>, group: usize, now: Moment) -> bool {
+        let all_cores = self.cores.count;
+        let cores = match self.backlog.groups[group].queue.values().next().filter(|_| group != POOL)
+        {
+            Some(&first) => {
+                let Entry { task, plan, .. } = &self.backlog.entries[first];
+                self.cores.usable(task.terms.lane, plan.needs, self.urgent_cores(now))
+            }
+            None => all_cores,
+        };
         let (forecast, mut after) = (&self.traffic.forecast(now), None);
         loop {
             let Self { backlog, history, .. } = &*self;
-            let test = Test { backlog, history, forecast, scope: &backlog.scopes[scope], newcomer };
+            let test = Test { backlog, history, forecast, group, cores, all_cores, newcomer };
             let Some(miss) = test.first_miss(after) else { return true };
             let victims = test.victims(&miss);
             victims.iter().for_each(|&id| self.refuse(id, miss.overload, now));
@@ -154,11 +167,13 @@ impl Tasks {
     fn make_room(&mut self, newcomer: EntryId, now: Moment) {
         // Tasks that a free core is about to take are not waiting.
         while let waiting @ 1.. = self.queued.tasks.saturating_sub(self.cores.free) {
-            let Self { backlog: Backlog { entries, queues, .. }, history, .. } = &*self;
+            let Self { backlog: Backlog { entries, groups, .. }, history, .. } = &*self;
             let is_full = waiting > self.max_queued.tasks;
             let is_too_large = waiting > 1 && self.queued.bytes > self.max_queued.bytes;
             let may_go = |id: &EntryId| {
-                entries.get(*id).is_some_and(|it| it.phase == Phase::Fresh && it.is_refusable())
+                entries
+                    .get(*id)
+                    .is_some_and(|it| it.phase == Phase::Fresh && it.task.terms.class.is_new_work())
             };
             if !(is_full || is_too_large) || !may_go(&newcomer) {
                 return;
@@ -167,7 +182,7 @@ impl Tasks {
                 let Queued { tasks, bytes } = history.callers[entries[id].keys.caller].queued;
                 if is_full { tasks } else { bytes }
             };
-            let last = queues.iter().flat_map(|queue| queue.values().rev().take(CANDIDATES));
+            let last = groups.iter().flat_map(|it| it.queue.values().rev().take(CANDIDATES));
             let victim = last.copied().filter(may_go).chain([newcomer]).max_by_key(holds);
             let overload = if is_full { Overload::Queue } else { Overload::CallMemory };
             self.refuse(victim.unwrap_or(newcomer), overload, now);
@@ -176,8 +191,8 @@ impl Tasks {
 
     fn refuse(&mut self, id: EntryId, overload: Overload, now: Moment) {
         let Entry { keys, plan, spent, .. } = self.backlog.entries[id];
-        self.history.profiles[keys.profile].refused.add(plan.booking.work as f64, now);
-        self.history.profiles[keys.profile].wasted.add(spent as f64, now);
+        self.history.profiles[keys.profile].refused.add(plan.booking.work, now);
+        self.history.profiles[keys.profile].wasted.add(spent, now);
         self.end(id, Some(Failure::Overloaded(overload)), now);
     }
 
@@ -186,7 +201,7 @@ impl Tasks {
         self.ended.extend(failure.map(|failure| (self.backlog.entries[id].task.clone(), failure)));
         self.enter(id, Phase::Ended);
         self.backlog.entries[id].drop_waiting_items();
-        self.replan(id, now);
+        self.update(id, now);
     }
 
     pub(super) fn enter(&mut self, id: EntryId, phase: Phase) {
@@ -195,10 +210,10 @@ impl Tasks {
         }
     }
 
-    /// Only what can be refused counts towards a full queue.
+    /// Only new work counts towards a full queue.
     fn count_queued(&mut self, id: EntryId, change: isize) {
         let Entry { task, keys, .. } = &self.backlog.entries[id];
-        let change = change * isize::from(task.terms.class.is_refusable());
+        let change = change * isize::from(task.terms.class.is_new_work());
         for Queued { tasks, bytes } in
             [&mut self.queued, &mut self.history.callers[keys.caller].queued]
         {
@@ -233,17 +248,18 @@ impl Tasks {
         if now >= self.next_review {
             self.next_review = now + REVIEW_PAUSE_PER_TASK * self.backlog.entries.len() as u64;
             self.for_each(|tasks, id| {
-                let Entry { phase, plan, promotion, .. } = tasks.backlog.entries[id];
+                let Entry { phase, plan, promotion, tested, .. } = tasks.backlog.entries[id];
                 let seemed_long = promotion.is_none() && plan.each.is_none_or(|each| each > SHORT);
                 match phase {
                     // Its flow may have proved to be short since it came.
                     Phase::Fresh if seemed_long => tasks.promote(id, Trial::Never, now),
-                    _ => tasks.replan(id, now),
+                    Phase::Fresh if !tested && plan.each.is_some() => {}
+                    _ => tasks.update(id, now),
                 }
             });
-            for scope in (0..self.backlog.scopes.len()).rev() {
+            for group in (0..self.backlog.groups.len()).rev() {
                 if self.backlog.fronts().any(|id| !self.has_idle_core(id, now)) {
-                    self.shed(None, scope, now);
+                    self.shed(None, group, now);
                 }
             }
         }
@@ -272,7 +288,7 @@ impl Tasks {
     pub(in crate::pool) fn hasten(&mut self, task: &Task, due: Moment, now: Moment) {
         if let Some(id) = self.find(task) {
             self.backlog.entries[id].due.at = due.min(self.backlog.entries[id].due.at);
-            self.replan(id, now);
+            self.update(id, now);
         }
     }
 
@@ -281,7 +297,7 @@ impl Tasks {
         self.for_each(|tasks, id| {
             if tasks.backlog.entries[id].phase == Phase::Held {
                 tasks.enter(id, Phase::Begun);
-                tasks.replan(id, now);
+                tasks.update(id, now);
             }
         });
     }
@@ -301,7 +317,7 @@ impl Tasks {
 
     pub(in crate::pool) fn callers(&self, now: Moment) -> impl Iterator<Item = CallerLoad> {
         self.history.callers.iter().filter_map(move |(_, record)| {
-            let (recent, queued) = (record.held.get(now) as Nanos, record.queued.tasks);
+            let (recent, queued) = (record.held.get(now), record.queued.tasks);
             Some(CallerLoad { caller: record.caller.clone()?, recent, queued })
         })
     }

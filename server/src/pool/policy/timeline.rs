@@ -46,7 +46,7 @@ pub(super) struct Booking {
     pub refusable: Nanos,
 }
 
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub(super) struct Timeline {
     /// In order, and none of them empty.
     slots: Vec<Booking>,

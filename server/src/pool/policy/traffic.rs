@@ -31,18 +31,18 @@ impl Traffic {
         due_within: Option<Nanos>,
         now: Moment,
     ) {
-        self.cpu.add(cpu as f64, now);
-        self.held.add(held.clamp(cpu, cpu + MAX_STALL) as f64, now);
+        self.cpu.add(cpu, now);
+        self.held.add(held.clamp(cpu, cpu + MAX_STALL), now);
         if let Some(time) = due_within {
             let band = Nanos::BITS - (time >> FIRST_BAND).leading_zeros();
-            self.bands[(band as usize).min(BANDS - 1)].add(cpu as f64, now);
+            self.bands[(band as usize).min(BANDS - 1)].add(cpu, now);
         }
     }
 
     pub(super) fn forecast(&self, now: Moment) -> Forecast {
         // Without samples a core is taken to run at full speed.
-        let [cpu, held] = [&self.cpu, &self.held].map(|time| time.get(now) + MAX_STALL as f64);
-        let rates = self.bands.each_ref().map(|band| band.get(now) / WINDOW as f64);
+        let [cpu, held] = [&self.cpu, &self.held].map(|time| (time.get(now) + MAX_STALL) as f64);
+        let rates = self.bands.each_ref().map(|band| band.get(now) as f64 / WINDOW as f64);
         Forecast { now, speed: cpu / held, rates }
     }
 }

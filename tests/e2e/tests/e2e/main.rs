@@ -15,6 +15,7 @@ mod drain;
 mod frames;
 mod json;
 mod memory;
+mod overload;
 mod partial_batches;
 mod patches;
 mod preload;

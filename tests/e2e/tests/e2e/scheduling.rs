@@ -7,9 +7,7 @@ use std::{
 
 use actorpool_e2e::*;
 use futures_util::{
-    FutureExt, StreamExt, TryStreamExt,
-    future::{join_all, try_join_all},
-    stream::FuturesUnordered,
+    FutureExt, StreamExt, TryStreamExt, future::try_join_all, stream::FuturesUnordered,
 };
 
 use crate::values;
@@ -196,18 +194,4 @@ async fn a_job_may_use_a_mebibyte_of_stack_and_more_by_a_setting() {
     assert_eq!(Rig::start(1).await.step(deep(MIB)).await, Ok(1));
     let roomy = Rig::with(1, |settings| settings.stack_size = 64 * MIB).await;
     assert_eq!(roomy.step(deep(16 * MIB)).await, Ok(1));
-}
-
-#[tokio::test]
-async fn under_overload_every_job_has_an_outcome_though_trials_are_stopped_and_run_again() {
-    let rig = Rig::start(1).await;
-    let (hurried, mut calls) = (rig.within(Duration::from_millis(50)), Vec::new());
-    for _ in 0..1000 {
-        calls.push(hurried.dispatch(job("Probe", spin(5000))));
-        tokio::time::sleep(Duration::from_micros(500)).await;
-    }
-    for failure in join_all(calls).await.into_iter().filter_map(Result::err) {
-        assert!(["OVERLOADED", "DEADLINE_PASSED"].contains(&&*failure.reason), "{failure:?}");
-    }
-    rig.settled().await;
 }

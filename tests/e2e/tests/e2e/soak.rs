@@ -78,7 +78,7 @@ struct Caller {
 
 impl Caller {
     async fn act(&mut self) {
-        match self.random.u8(..26) {
+        match self.random.u8(..27) {
             0..5 => self.dispatch().await,
             5..8 => self.fork_join().await,
             8..11 => self.stream().await,
@@ -87,6 +87,7 @@ impl Caller {
             18 => self.get_stuck().await,
             19..24 => self.count().await,
             24 => self.abandon().await,
+            25 => self.crowd().await,
             _ => self.look().await,
         }
     }
@@ -219,6 +220,19 @@ impl Caller {
         if self.random.bool() {
             self.client.hang_up();
             self.client = self.client.another().await;
+        }
+    }
+
+    /// Jobs of new callers that turn out not to be short, so that their trials are paused, refused,
+    /// or stopped and run again.
+    async fn crowd(&mut self) {
+        let probes = [(); 6].map(|()| ProbeRequest { spin_micros: 2500, ..self.probe() });
+        let client = self.client.within(Duration::from_millis(self.random.u64(10..3000)));
+        let call = |probe: &ProbeRequest| {
+            client.named(&probe.value.to_string()).dispatch(job("Probe", probe.clone()))
+        };
+        for (probe, outcome) in probes.iter().zip(join_all(probes.iter().map(call)).await) {
+            check(probe, outcome.map(|reply| reply.output.unwrap()).map_err(|it| it.reason));
         }
     }
 

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use actorpool_e2e::*;
-use rustix::process::Signal;
+use rustix::process::{Resource, Rlimit, Signal, prlimit};
 
 use crate::server;
 
@@ -23,7 +23,7 @@ async fn strand(rig: &Rig, gate: &Gate, value: u64) {
 async fn an_endless_loop_is_named_and_holds_up_neither_later_jobs_nor_sigterm() {
     for parallelism in [1, 2] {
         let program = server().set("PARALLELISM", parallelism).set("DRAIN_TIMEOUT", "2s");
-        let mut server = program.start().await;
+        let mut server = program.set("STUCK_GRACE", "10ms").start().await;
         let endless =
             ProbeRequest { spin_micros: 1 << 40, ignore_cancel: true, ..Default::default() };
         let call = server.within(DEADLINE).dispatch(job("Probe", endless));
@@ -33,6 +33,7 @@ async fn an_endless_loop_is_named_and_holds_up_neither_later_jobs_nor_sigterm() 
         let [oldest] = &status.oldest_jobs[..] else { panic!("{status:#?}") };
         assert_eq!((&*oldest.worker, oldest.stuck), ("Probe", true));
         assert_eq!(server.figures("Probe").await.stuck, 1);
+        assert!(server.logged("a job is stuck").await.contains("Probe"));
         let reply = server.output(job("Probe", ProbeRequest { value: 7, ..Default::default() }));
         assert_eq!(reply.await, Ok(ProbeReply { value: 7, payload: Vec::new() }));
 
@@ -113,6 +114,37 @@ async fn jobs_that_are_merely_slow_do_not_disable_their_worker_or_add_threads_wi
     let status = rig.status().await;
     assert_eq!((status.stuck, status.running), (1, 1));
     assert_eq!(rig.step(echo(3)).await, Ok(3));
+}
+
+/// Leaves the server too little address space for the stack of another thread.
+#[tokio::test]
+async fn without_new_threads_jobs_run_unpaused_and_a_pool_with_none_left_fails_liveness() {
+    let server = server().set("PARALLELISM", 1).set("STACK_SIZE", "1GiB").start().await;
+    let (admin, pages) =
+        (server.admin_address().await, format!("/proc/{}/statm", server.pid().as_raw_nonzero()));
+    server.status_when(|status| status.threads == 1).await;
+    let pages: u64 =
+        std::fs::read_to_string(pages).unwrap().split(' ').next().unwrap().parse().unwrap();
+    let bytes = pages * rustix::param::page_size() as u64 + 768 * MIB as u64;
+    let limit =
+        |current| prlimit(Some(server.pid()), Resource::As, Rlimit { current, maximum: None });
+    limit(Some(bytes)).unwrap();
+
+    let long = server.dispatch(job("Probe", spin(500_000)));
+    server.status_when(|status| status.running == 1).await;
+    server.within(PATIENCE).dispatch(job("Probe", spin(1))).await.unwrap();
+    long.await.unwrap();
+    server.logged("cannot start a pool thread").await;
+    assert_eq!(get(admin, "/livez").await.0, 200);
+
+    let endless = ProbeRequest { ignore_cancel: true, ..spin(1 << 40) };
+    server.within(DEADLINE).dispatch(job("Probe", endless)).await.fails("DEADLINE_PASSED", "");
+    let next = server.dispatch(job("Probe", spin(5000)));
+    until(async || get(admin, "/livez").await.1.contains("no thread is left")).await;
+
+    limit(None).unwrap();
+    next.await.unwrap();
+    assert_eq!(get(admin, "/livez").await.0, 200);
 }
 
 #[tokio::test]

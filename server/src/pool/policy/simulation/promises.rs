@@ -261,6 +261,25 @@ fn work_that_cannot_pause_leaves_a_core_to_ticks() {
 }
 
 #[test]
+fn jobs_without_checkpoints_from_new_callers_are_admitted_like_any_other() {
+    let jobs = Source { has_checkpoints: false, ..Source::jobs(3.0, 20 * MILLISECOND, SECOND) };
+    let run = simulate(&config(1), &[jobs.from(u64::MAX)], 10 * SECOND, 1);
+    assert_at_least!(run.of(..).kept_on_time(), 0.98);
+    assert_at_least!(run.of(..).refused_early(), 0.9);
+}
+
+#[test]
+fn work_that_cannot_pause_is_admitted_for_the_cores_that_it_may_use() {
+    let ticks = Source::jobs(0.05, 100 * MICROSECOND, TICK).from_another();
+    let jobs =
+        Source { has_checkpoints: false, ..Source::jobs(0.7, 50 * MILLISECOND, 300 * MILLISECOND) };
+    let run = simulate(&config(2), &[ticks, jobs], 30 * SECOND, 1);
+    assert_at_least!(run.of(..1).on_time(), 0.995);
+    assert_at_least!(run.of(1..).kept_on_time(), 0.98);
+    assert_at_least!(run.share_of_cores(1..), 0.45);
+}
+
+#[test]
 fn without_urgent_work_jobs_that_cannot_pause_use_every_core() {
     let jobs =
         Source { has_checkpoints: false, ..Source::jobs(1.5, 250 * MILLISECOND, 5 * SECOND) };

@@ -5,7 +5,7 @@ use std::{ops::Range, time::Duration};
 use actorpool_bench::{MapToShare, ProbeBatch, ProbeJob, SharedMap};
 use fastrand::Rng;
 
-use super::offer::{Kind, Work, send};
+use super::offer::{Kind, Work, offer, send};
 use crate::{
     client::{Client, frame, spin},
     game::Level,
@@ -16,6 +16,8 @@ const TICK: Duration = Duration::from_nanos(1_000_000_000 / 30);
 
 /// The share of the cores that ticks take.
 pub(super) const TICK_LOAD: f64 = 0.36;
+
+const MATCHES_PER_CORE: f64 = 20.0;
 
 /// Calls to `Probe`: jobs if there is one item, or else batches.
 #[derive(Clone, Copy)]
@@ -69,10 +71,18 @@ pub(super) fn probe_game(load: f64, scatter: f64, cores: f64, callers: usize) ->
     let rest = load - TICK_LOAD;
     vec![
         Kind { period: Some(TICK), ..kind(4, 150.0, TICK_LOAD, TICK) },
-        kind(8, 10_000.0, 0.6 * rest, Duration::from_secs(1)),
-        kind(40, 500.0, 0.2 * rest, Duration::from_millis(250)),
-        kind(1, 40_000.0, 0.2 * rest, Duration::from_secs(2)),
+        from_matches(kind(8, 10_000.0, 0.6 * rest, Duration::from_secs(1)), cores),
+        from_matches(kind(40, 500.0, 0.2 * rest, Duration::from_millis(250)), cores),
+        from_matches(kind(1, 40_000.0, 0.2 * rest, Duration::from_secs(2)), cores),
     ]
+}
+
+/// Each match asks for background work at even intervals, and at a phase of its own.
+fn from_matches(kind: Kind, cores: f64) -> Kind {
+    Kind {
+        period: Some(Duration::from_secs_f64(MATCHES_PER_CORE * cores / kind.per_second)),
+        ..kind
+    }
 }
 
 /// The ticks, the flow fields and the terrain of a level, at no cost yet.
@@ -98,37 +108,52 @@ pub(super) async fn real_work(server: &Server, level: &Level) -> [Vec<Work>; 3] 
     ]
 }
 
-/// The server's CPU time for one of `work`, when it has nothing else to do.
-pub(super) async fn cost_alone(server: &Server, work: &[Work]) -> Duration {
+/// The share of the ticks' or the background load, and the deadline, of each of [`real_work`].
+const REAL_TERMS: [(f64, Duration); 3] =
+    [(1.0, TICK), (0.6, Duration::from_secs(1)), (0.4, Duration::from_secs(2))];
+
+/// One of [`real_work`], whose calls take `cost` each, at the rate that keeps `busy` cores busy.
+pub(super) fn real_kind(
+    index: usize,
+    work: Vec<Work>,
+    cost: Duration,
+    busy: f64,
+    cores: f64,
+    callers: usize,
+) -> Kind {
+    let (share, timeout) = REAL_TERMS[index];
+    let kind = Kind {
+        work: Box::new(move |random| Work { cost, ..random.choice(&work).unwrap().clone() }),
+        per_second: share * busy * cores / cost.as_secs_f64(),
+        period: Some(TICK),
+        timeout: Some(timeout),
+        callers: 0..callers,
+    };
+    if index == 0 { kind } else { from_matches(kind, cores) }
+}
+
+/// The server's CPU time for one call of background work, one after another.
+pub(super) async fn background_cost(server: &Server, work: &Work) -> Duration {
     let (client, before, mut count) = (Client::connect(server).await, server.cpu_time(), 0);
     while server.cpu_time() - before < Duration::from_secs(1) {
-        send(&client, &work[count as usize % work.len()], None).await.unwrap();
+        send(&client, work, None).await.unwrap();
         count += 1;
     }
     (server.cpu_time() - before) / count
 }
 
-/// The same game as [`probe_game`], of [`real_work`] with these costs.
-pub(super) fn real_game(
-    work: [Vec<Work>; 3],
-    costs: [Duration; 3],
-    load: f64,
+/// The same for a tick, at the rate of a game: a closed loop would find the caches warmer.
+pub(super) async fn tick_cost(
+    server: &Server,
+    work: &[Work],
     cores: f64,
     callers: usize,
-) -> Vec<Kind> {
-    let rest = load - TICK_LOAD;
-    let terms = [
-        (TICK_LOAD, TICK, Some(TICK)),
-        (0.6 * rest, Duration::from_secs(1), None),
-        (0.4 * rest, Duration::from_secs(2), None),
-    ];
-    let kind =
-        |((work, cost), (share, timeout, period)): ((Vec<Work>, Duration), (f64, _, _))| Kind {
-            work: Box::new(move |random| Work { cost, ..random.choice(&work).unwrap().clone() }),
-            per_second: share * cores / cost.as_secs_f64(),
-            period,
-            timeout: Some(timeout),
-            callers: 0..callers,
-        };
-    work.into_iter().zip(costs).zip(terms).map(kind).collect()
+) -> Duration {
+    let mut cost = TICK / 100;
+    for seed in 0..2 {
+        let kinds = [real_kind(0, work.into(), cost, TICK_LOAD, cores, callers)];
+        let round = offer(server, &kinds, TICK..Duration::from_secs(2), Duration::ZERO, seed).await;
+        cost = Duration::from_secs_f64(round.cpu / round.outcomes.len() as f64);
+    }
+    cost
 }

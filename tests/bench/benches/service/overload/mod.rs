@@ -7,7 +7,7 @@
 mod kinds;
 mod offer;
 
-use std::{ops::RangeBounds, time::Duration};
+use std::{collections::HashMap, ops::RangeBounds, time::Duration};
 
 use actorpool_bench::{SECOND_POOL, SERVE_GAME};
 
@@ -32,6 +32,7 @@ struct Targets {
     rest_of_possible: f64,
     useful_cpu: f64,
     refused_early: f64,
+    kept_on_time: f64,
 }
 
 /// One row of the table for each server.
@@ -135,13 +136,14 @@ impl<'a> Table<'a> {
             cell(early),
             100.0 - useful,
         );
-        let Targets { first_kind, rest_of_possible, useful_cpu, refused_early } = step.targets;
+        let Targets { first_kind, rest_of_possible, useful_cpu, refused_early, kept_on_time } =
+            step.targets;
         let figures = [
             (first, first_kind),
             (of_possible, rest_of_possible),
             (useful, useful_cpu),
             (early, refused_early),
-            (100.0 - late, 98.0),
+            (100.0 - late, kept_on_time),
         ];
         !figures.iter().any(|(figure, target)| figure < target)
     }
@@ -184,14 +186,20 @@ fn game_steps<'a>(
         .collect()
 }
 
-const UNSTEADY: Targets =
-    Targets { first_kind: 99.5, rest_of_possible: 85.0, useful_cpu: 0.0, refused_early: 0.0 };
+const UNSTEADY: Targets = Targets {
+    first_kind: 99.5,
+    rest_of_possible: 85.0,
+    useful_cpu: 0.0,
+    refused_early: 0.0,
+    kept_on_time: 98.0,
+};
 
 pub(crate) async fn ticks(bench: &mut Bench) {
     let targets = |load| Targets {
         first_kind: 99.9,
         rest_of_possible: if load < 1.0 { 99.0 } else { 90.0 },
         refused_early: 90.0,
+        kept_on_time: 98.0,
         ..Targets::default()
     };
     probe_ticks(bench, game_steps("Steady costs", targets, &[]), 0.0).await;
@@ -210,20 +218,27 @@ async fn probe_ticks(bench: &mut Bench, steps: Vec<(f64, Step<'_>)>, scatter: f6
 }
 
 pub(crate) async fn real_ticks(bench: &mut Bench) {
-    let (mut table, level, mut costs) =
-        (Table::new(bench, "ticks"), Level::generate(1), [Duration::ZERO; 3]);
-    let server = table.pinning.start(Contender::Actorpool, &[]);
-    for (cost, work) in costs.iter_mut().zip(kinds::real_work(&server, &level).await) {
-        *cost = kinds::cost_alone(&server, &work).await;
+    let (mut table, level) = (Table::new(bench, "ticks"), Level::generate(1));
+    let (cores, mut costs) = (table.cores(), HashMap::new());
+    for callers in callers() {
+        let server = table.pinning.start(Contender::Actorpool, &[]);
+        let [ticks, flow, terrain] = kinds::real_work(&server, &level).await;
+        let each = [
+            kinds::tick_cost(&server, &ticks, cores, callers).await,
+            kinds::background_cost(&server, &flow[0]).await,
+            kinds::background_cost(&server, &terrain[0]).await,
+        ];
+        println!("From {callers} callers a tick, flow fields and terrain cost {each:.2?}");
+        costs.insert(callers, each);
     }
-    drop(server);
-    println!(
-        "A tick, a batch of flow fields and one of terrain cost {costs:.2?}; ticks are {TICK_LOAD} of the load"
-    );
     for (load, step) in game_steps("Game workers", |_| UNSTEADY, &[SERVE_GAME]) {
-        let (cores, callers) = (table.cores(), step.callers);
+        let callers = step.callers;
+        let kind = |(index, work): (usize, _)| {
+            let busy = if index == 0 { TICK_LOAD } else { load - TICK_LOAD };
+            kinds::real_kind(index, work, costs[&callers][index], busy, cores, callers)
+        };
         let kinds = async |server: &Server| {
-            kinds::real_game(kinds::real_work(server, &level).await, costs, load, cores, callers)
+            kinds::real_work(server, &level).await.into_iter().enumerate().map(kind).collect()
         };
         table.run(step, kinds).await;
     }
@@ -231,7 +246,8 @@ pub(crate) async fn real_ticks(bench: &mut Bench) {
 
 pub(crate) async fn three_times_capacity(bench: &mut Bench) {
     let mut table = Table::new(bench, "on time");
-    let targets = Targets { useful_cpu: 90.0, refused_early: 90.0, ..Targets::default() };
+    let targets =
+        Targets { useful_cpu: 90.0, refused_early: 90.0, kept_on_time: 98.0, ..Targets::default() };
     for millis in [1, 5, 20] {
         for callers in callers() {
             let (name, times) = (format!("{millis} ms jobs at 3"), [SECOND, 5 * SECOND]);

@@ -90,14 +90,14 @@ fn schedule(kinds: &[Kind], time: Duration, random: &mut Rng) -> Vec<(Duration, 
     let mut calls = Vec::new();
     for (index, kind) in kinds.iter().enumerate() {
         let period = kind.period.unwrap_or(time);
-        for source in 0..(kind.per_second * period.as_secs_f64()).round() as usize {
+        let sources = (kind.per_second * period.as_secs_f64()).round() as usize;
+        for source in 0..sources {
             let first = period.mul_f64(random.f64());
-            let caller = match kind.period {
-                Some(_) => kind.callers.start + source % kind.callers.len(),
-                None => random.usize(kind.callers.clone()),
-            };
             let times = (0..).map(|count| first + period * count).take_while(|&at| at < time);
-            calls.extend(times.map(|at| (at, index, caller)));
+            // With more connections than sources, each call of a source comes on another.
+            let caller =
+                |count| kind.callers.start + (source + count * sources) % kind.callers.len();
+            calls.extend(times.enumerate().map(|(count, at)| (at, index, caller(count))));
         }
     }
     calls.sort();
