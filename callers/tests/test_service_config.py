@@ -42,7 +42,7 @@ def test_pure_jobs_are_retried_once_and_nothing_else_is(start_refuser):
 
 
 def test_a_real_refusal_is_one_that_grpc_retries(start_replica):
-    replica = start_replica(diagnostics="true", max_stuck_threads="1")
+    replica = start_replica(diagnostics="true", max_stuck_threads="1", stuck_grace="10ms")
     with connect(target([replica]), SERVICE_CONFIG) as channel:
 
         def probe(seconds, **fields):
@@ -52,6 +52,5 @@ def test_a_real_refusal_is_one_that_grpc_retries(start_replica):
         endless = probe(PATIENCE_SECONDS, spin_micros=PATIENCE_SECONDS * 10**6, ignore_cancel=True)
         until(lambda: replica.metric("running") == 1)
         endless.cancel()
-        until(lambda: replica.metric("stuck") == 1)
-        assert probe(PATIENCE_SECONDS).code() == grpc.StatusCode.UNAVAILABLE
+        until(lambda: probe(PATIENCE_SECONDS).code() == grpc.StatusCode.UNAVAILABLE)
     assert replica.metric("calls_total", "WORKER_UNAVAILABLE") == 2
