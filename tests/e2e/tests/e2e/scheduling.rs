@@ -92,18 +92,18 @@ async fn the_earliest_deadline_goes_first_whoever_calls() {
 }
 
 #[tokio::test]
-async fn a_second_caller_does_not_wait_for_the_backlog_of_the_first() {
+async fn a_second_callers_short_job_does_not_wait_for_the_backlog_of_the_first() {
     let rig = Rig::start(1).await;
-    let (held, order) = (rig.occupy(1).await, Gate::counter());
-    let slow = |value| Step { sleep_micros: 1000, ..order.blocking(value) };
-    let flood: Vec<_> = (0..100).map(|_| rig.step(slow(0))).collect();
+    let held = rig.occupy(1).await;
+    let _flood: Vec<_> = (0..100).map(|_| rig.dispatch(job("Probe", spin(200_000)))).collect();
     rig.queued(100).await;
-    let modest = rig.another().await.step(slow(1));
+    let modest = rig.another().await.step(echo(1));
     rig.queued(101).await;
 
     held.open();
-    try_join_all(flood.into_iter().chain([modest])).await.unwrap();
-    assert!(order.arrivals()[..10].contains(&1), "{:?}", order.arrivals());
+    assert_eq!(modest.await, Ok(1));
+    let outcomes = rig.figures("Probe").await.outcomes;
+    assert!(outcomes.values().sum::<u64>() < 10, "{outcomes:?}");
 }
 
 #[tokio::test]
